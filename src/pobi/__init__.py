@@ -1,0 +1,1 @@
+"""pobi: an open CUDA."""

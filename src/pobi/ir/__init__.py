@@ -1,0 +1,1 @@
+"""The typed SSA form that front ends produce and targets consume."""

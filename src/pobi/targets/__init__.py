@@ -1,0 +1,1 @@
+"""Back ends. Each turns the IR into code for one kind of device."""
