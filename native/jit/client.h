@@ -1,0 +1,121 @@
+// What the core sees of the compiler: a module's index and its kernels' code, read from the cache or made
+// by the compile worker. Everything here is thread-safe, prints no errors, and reports failure by
+// throwing `jit::Error`.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pobi::jit {
+
+// The numbers are part of the worker's protocol.
+enum class ErrorKind : uint32_t {
+  kInvalidPtx = 1,
+  kUnsupported = 2,          // valid CUDA that pobi cannot run
+  kInvalidImage = 3,         // a damaged fatbin or ELF file, or something that is no module at all
+  kNoPtx = 4,                // only NVIDIA machine code
+  kCompilerUnavailable = 5,  // the worker would not start, died, or met an internal error
+};
+
+// `what()` is one paragraph for the user, with no "pobi: " before it and no newline after it.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+using Shape = std::array<uint32_t, 3>;
+
+// The index mirrors pobi/ir/interface.py, which explains the fields.
+struct Parameter {
+  uint32_t offset;
+  uint32_t size;
+  uint32_t align;
+};
+
+struct KernelInterface {
+  std::string name;
+  std::vector<Parameter> parameters;
+  uint32_t parameter_size;
+  uint32_t max_threads;  // 0 when the kernel sets no limit
+  Shape required_block;  // zeros when any shape will do
+};
+
+struct Relocation {
+  uint64_t offset;
+  uint32_t variable;  // a position in ModuleIndex::variables
+  int64_t addend;
+  uint32_t size;
+  uint32_t first_byte;
+};
+
+enum class Space : uint32_t { kGlobal, kConstant };
+
+struct Variable {
+  std::string name;
+  Space space;
+  uint64_t size;
+  uint32_t align;
+  uint32_t place;           // a global's slot in the table of addresses, or a constant's offset in the bank
+  std::string initializer;  // bytes past it are zero
+  std::vector<Relocation> relocations;
+  bool managed;
+};
+
+struct ModuleIndex {
+  std::vector<KernelInterface> kernels;
+  std::vector<Variable> variables;
+  uint32_t constant_bank_size;
+  uint32_t ptx_version;   // 87 for 8.7
+  uint32_t architecture;  // 80 for sm_80
+};
+
+struct KernelAttributes {
+  uint32_t shared_size;  // static shared memory for a block
+  uint32_t local_size;   // declared local memory for a thread
+};
+
+// The code of one module. The pieces of a module that was made from several are linked together.
+class ModuleCode {
+ public:
+  // For __cudaRegisterFatBinary: keeps the pointer and reads nothing until the module is first used.
+  // `image` must outlive the result. A wrapper from `nvcc -rdc` brings in all the pieces that it lists.
+  static std::shared_ptr<ModuleCode> borrow(const void* image);
+
+  // For cuModuleLoadData and its kin, whose callers may free `image` afterwards. It is a fatbin wrapper, a
+  // fatbin, a cubin, PTX text that ends in a zero byte, or what `link` returned. Throws at once if the
+  // container is damaged. Call `index` next: that is where plain PTX text reports its errors.
+  static std::shared_ptr<ModuleCode> copy(const void* image);
+
+  // The same where the size is known, as for a file. Objects and libraries are accepted too.
+  // `name` says in messages where the bytes came from.
+  static std::shared_ptr<ModuleCode> from_bytes(std::string bytes, std::string name = "");
+
+  // For cuLinkComplete: one image, for `copy` or `from_bytes`, that holds the code of all of `modules`.
+  static std::string link(const std::vector<std::shared_ptr<ModuleCode>>& modules);
+
+  virtual ~ModuleCode() = default;
+
+  // `capability` (80 for 8.0) chooses among a fatbin's PTX versions. The first successful call settles
+  // that choice, and its result lives as long as this object. The two functions below need it first.
+  virtual const ModuleIndex& index(uint32_t capability) = 0;
+
+  // These two remember nothing: each call reads the cache or asks the worker, so keep their results.
+  virtual KernelAttributes attributes(std::string_view kernel) = 0;
+
+  // The kernel for the CPU, in the format of core/kernel_abi.h. With no `block` it serves any shape.
+  // POBI_CPU and POBI_CPU_MODE apply.
+  virtual std::string cpu_image(std::string_view kernel, std::optional<Shape> block) = 0;
+};
+
+}  // namespace pobi::jit
