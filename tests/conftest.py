@@ -1,0 +1,35 @@
+"""What all tests share: a private cache, and the `full` marker."""
+
+import os
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the slow tests that are marked `full`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--full"):
+        return
+    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+    items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_settings(tmp_path_factory):
+    """Keep the developer's own cache and settings out of the tests. POBI_HOME says what is tested."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("POBI_") and name != "POBI_HOME":
+                patch.delenv(name)
+        patch.setenv("POBI_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def cold_cache(tmp_path, monkeypatch):
+    """An empty cache for one test and the processes that it starts. The folder does not exist yet."""
+    folder = tmp_path / "cold-cache"
+    monkeypatch.setenv("POBI_CACHE_DIR", str(folder))
+    return folder

@@ -1,0 +1,75 @@
+"""Build test programs and run them on pobi."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from pobi.home import home
+
+POBI = (sys.executable, "-m", "pobi")
+TIME_LIMIT = 300  # seconds; it only turns a hang into a failure
+
+
+def run(*command, env=None, **options):
+    """Run a command to its end and capture its output as text. `env` adds to the environment."""
+    options = {"capture_output": True, "text": True, "timeout": TIME_LIMIT, **options}
+    environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    return subprocess.run([os.fspath(word) for word in command], env=environment, **options)
+
+
+def pobi(*arguments, **options):
+    """Run the `pobi` command."""
+    return run(*POBI, *arguments, **options)
+
+
+def run_on_pobi(program, *arguments, flags=(), **options):
+    """Run `pobi run FLAGS -- PROGRAM ARGUMENTS`."""
+    return pobi("run", *flags, "--", program, *arguments, **options)
+
+
+def _build(*command):
+    result = run(*command)
+    assert result.returncode == 0, f"{' '.join(result.args)}\n{result.stdout}{result.stderr}"
+
+
+def _source_files(sources, output, suffix):
+    """`sources` is a path, a list of paths, or source text, which is saved beside `output`."""
+    if isinstance(sources, str):
+        path = output.with_name(output.name + suffix)
+        path.write_text(sources)
+        return [path]
+    return [sources] if isinstance(sources, Path) else list(sources)
+
+
+def require_nvcc():
+    """The path of NVIDIA's compiler. Skips the test where there is none."""
+    path = shutil.which("nvcc")
+    if path is None:
+        pytest.skip("nvcc is not installed")
+    return path
+
+
+def nvcc(sources, output, *flags):
+    """Build with NVIDIA's compiler, for sm_80 unless `flags` choose, and return `output`."""
+    compiler = require_nvcc()
+    if not any(str(flag).startswith(("-arch", "-gencode")) for flag in flags):
+        flags = ("-arch=sm_80", *flags)
+    _build(compiler, "-std=c++17", *_source_files(sources, output, ".cu"), *flags, "-o", output)
+    return output
+
+
+def cxx(sources, output, *flags):
+    """Build host code with the C++ compiler, and return `output`."""
+    compiler = os.environ.get("CXX", "c++")
+    _build(compiler, "-std=c++17", *_source_files(sources, output, ".cpp"), *flags, "-o", output)
+    return output
+
+
+def link_flags(*libraries):
+    """Flags for `cxx` that link pobi's own libraries, such as "cuda", so that no launcher is needed."""
+    folder = home() / "lib64"
+    return [f"-L{folder}", f"-Wl,-rpath,{folder}", *(f"-l{name}" for name in libraries)]
