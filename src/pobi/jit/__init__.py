@@ -1,0 +1,1 @@
+"""The compile worker and the cache. `native/jit/` is their other half, inside the running program."""

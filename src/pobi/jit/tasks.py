@@ -1,0 +1,60 @@
+"""The worker's tasks on a module: index it, and measure or compile one of its kernels."""
+
+from collections.abc import Sequence
+
+from pobi.containers import find_code
+from pobi.errors import PobiError
+from pobi.ir.layout import pack, shared_layout
+from pobi.jit import wire
+from pobi.jit.index import encode_index
+from pobi.jit.protocol import Job, Task
+from pobi.ptx import PtxModule
+from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions, Mode
+
+
+class OpenModule:
+    """A module that has been decompressed and scanned."""
+
+    def __init__(self, bundle: memoryview, origin: str, capability: int) -> None:
+        (code,) = find_code(bundle, origin)
+        sources = code.sources(capability)
+        self.size = sum(map(len, sources))
+        self._ptx = PtxModule(sources)
+        self._is_plain_text = any(piece.plain_text for piece in code.pieces)
+
+    def perform(self, job: Job) -> bytes:
+        if job.task is Task.INDEX:
+            return self._index()
+        if job.task is Task.ATTRIBUTES:
+            return self._attributes(job.kernel)
+        return self._cpu_image(job)
+
+    def _index(self) -> bytes:
+        # Programs expect bad text to fail as it is loaded. A fatbin's PTX comes from a compiler and can
+        # be huge, so there each kernel is parsed only when it is launched.
+        if self._is_plain_text:
+            self._ptx.check()
+        return encode_index(self._ptx.index)
+
+    def _attributes(self, kernel: str) -> bytes:
+        program = self._ptx.translate(kernel)
+        local_memory = pack(local for function in program.functions.values() for local in function.locals)
+        return wire.u32(shared_layout(program).size, local_memory.size)
+
+    def _cpu_image(self, job: Job) -> bytes:
+        # Loading LLVM is slow, and a program that only reads a module's variables can do without.
+        from pobi.targets.cpu.compiler import compile_kernel
+
+        options = CpuOptions(
+            instruction_set=_setting("POBI_CPU", job.instruction_set, INSTRUCTION_SETS),
+            block=job.block if any(job.block) else None,
+            mode=Mode(_setting("POBI_CPU_MODE", job.mode, list(Mode))),
+        )
+        return compile_kernel(self._ptx.translate(job.kernel), options).image
+
+
+def _setting(variable: str, value: str, choices: Sequence[str]) -> str:
+    """The first choice is the default."""
+    if value and value not in choices:
+        raise PobiError(f"{variable} is {value!r}. Unset it, or choose one of {', '.join(choices)}.")
+    return value or choices[0]
