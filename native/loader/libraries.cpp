@@ -1,0 +1,77 @@
+#include "libraries.h"
+
+#include <dlfcn.h>
+
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <iterator>
+#include <string_view>
+
+namespace pobi::loader {
+namespace {
+
+// In the order of `Library`. A name with no version gets the last that matches, which is the newest.
+constexpr std::string_view kFileNames[] = {"libcuda.so.1", "libcudart.so.12", "libcudart.so.13"};
+
+const char* base_name(const char* path) {
+  const char* slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
+// With its final slash.
+std::string_view own_folder() {
+  static const std::string_view folder = [] {
+    Dl_info self;
+    dladdr(reinterpret_cast<void*>(&own_folder), &self);
+    return std::string_view(self.dli_fname, base_name(self.dli_fname));
+  }();
+  return folder;
+}
+
+// Whether `name` is `prefix`, perhaps with more version numbers.
+bool extends(std::string_view name, std::string_view prefix) {
+  if (!name.starts_with(prefix)) return false;
+  name.remove_prefix(prefix.size());
+  return name.empty() || (name[0] == '.' && name.find_first_not_of(".0123456789") == name.npos);
+}
+
+const char* find_replacement(std::string_view name) {
+  // The driver's file is named for its release, as in libcuda.so.550.54.14.
+  if (extends(name, "libcuda.so")) return path_of(Library::kDriver);
+
+  const char* found = nullptr;
+  for (size_t i = 0; i < std::size(kFileNames); ++i) {
+    bool is_link_name = name.ends_with(".so") && extends(kFileNames[i], name);
+    if (is_link_name || extends(name, kFileNames[i])) found = path_of(static_cast<Library>(i));
+  }
+  return found;
+}
+
+}  // namespace
+
+const char* path_of(Library library) {
+  static char paths[std::size(kFileNames)][PATH_MAX];
+  auto index = static_cast<size_t>(library);
+  if (paths[index][0] == '\0') {
+    std::string_view folder = own_folder();
+    snprintf(paths[index], PATH_MAX, "%.*s%s", static_cast<int>(folder.size()), folder.data(),
+             kFileNames[index].data());
+  }
+  return paths[index];
+}
+
+const char* replacement_for(const char* name) {
+  const char* replacement = find_replacement(base_name(name));
+  if (replacement == nullptr || base_name(name) == name) return replacement;
+
+  // A path such as /opt/cuda-12/lib64/libcudart.so is a link, whose target says which version is meant.
+  char target[PATH_MAX];
+  const char* exact = realpath(name, target) ? find_replacement(base_name(target)) : nullptr;
+  return exact && std::string_view(name).ends_with(".so") ? exact : replacement;
+}
+
+bool is_ours(const char* path) { return std::string_view(path, base_name(path)) == own_folder(); }
+
+}  // namespace pobi::loader
