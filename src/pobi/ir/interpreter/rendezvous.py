@@ -1,0 +1,83 @@
+"""Barriers and warp operations: which waiting threads may go on, and with what results."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import reduce
+from typing import NamedTuple
+
+from pobi.ir.interpreter.frames import Position
+from pobi.ir.interpreter.launch import POISON
+from pobi.ir.interpreter.memory import combine
+from pobi.ir.nodes import Instr
+from pobi.ir.ops import BARRIERS, Op
+from pobi.ir.types import WARP_SIZE, Combine, Type
+
+
+class Arrival(NamedTuple):
+    thread: int
+    position: Position
+    operands: list[int]
+
+
+class _Meeting(NamedTuple):
+    """Lanes meet if all of this agrees, at whichever instruction each one is."""
+
+    warp: int
+    mask: int
+    op: Op
+    combine: Combine
+
+
+def lane_mask(threads: Iterable[int]) -> int:
+    return sum(1 << thread % WARP_SIZE for thread in threads)
+
+
+class Rendezvous:
+    def __init__(self, thread_count: int) -> None:
+        starts = range(0, thread_count, WARP_SIZE)
+        self._live_lanes = [lane_mask(range(start, thread_count)[:WARP_SIZE]) for start in starts]
+        self._at_barrier: list[Arrival] = []
+        self._meetings: defaultdict[_Meeting, list[Arrival]] = defaultdict(list)
+
+    def waiting(self) -> list[Arrival]:
+        return [*self._at_barrier, *(arrival for party in self._meetings.values() for arrival in party)]
+
+    def arrive(self, arrival: Arrival) -> None:
+        instr = arrival.position.instr
+        if instr.op in BARRIERS:
+            self._at_barrier.append(arrival)
+        else:
+            warp, mask = arrival.thread // WARP_SIZE, arrival.operands[0]
+            self._meetings[_Meeting(warp, mask, instr.op, instr.attrs.combine)].append(arrival)
+
+    def exit(self, thread: int) -> None:
+        self._live_lanes[thread // WARP_SIZE] &= ~lane_mask([thread])
+
+    def release(self) -> list[tuple[Arrival, int]]:
+        """Remove the threads that wait for nobody any more, and give each with its result."""
+        released: list[tuple[Arrival, int]] = []
+        if len(self._at_barrier) == sum(lanes.bit_count() for lanes in self._live_lanes):
+            count = sum(sum(arrival.operands) for arrival in self._at_barrier)
+            released += [(arrival, count) for arrival in self._at_barrier]
+            self._at_barrier = []
+        for meeting, party in list(self._meetings.items()):
+            present = lane_mask(arrival.thread for arrival in party)
+            if not meeting.mask & self._live_lanes[meeting.warp] & ~present:
+                released += zip(party, _results(party[0].position.instr, party), strict=True)
+                del self._meetings[meeting]
+        return released
+
+
+def _results(instr: Instr, party: list[Arrival]) -> list[int]:
+    if instr.op is Op.WARP_SYNC:
+        return [0] * len(party)
+    offered = {arrival.thread % WARP_SIZE: arrival.operands[1] for arrival in party}
+    if instr.op is Op.SHUFFLE:
+        absent = POISON * 0x01010101
+        return [offered.get(arrival.operands[2] % WARP_SIZE, absent) for arrival in party]
+    if instr.op is Op.MATCH:
+        return [lane_mask(lane for lane in offered if offered[lane] == own) for own in offered.values()]
+    if instr.op is Op.BALLOT:
+        return [lane_mask(lane for lane in offered if offered[lane])] * len(party)
+    total = reduce(lambda old, new: combine(instr.attrs.combine, Type.I32, old, new), offered.values())
+    return [total] * len(party)
