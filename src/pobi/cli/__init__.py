@@ -1,0 +1,74 @@
+"""The `pobi` command. Each subcommand is a module here, with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from pobi.errors import PobiError
+
+_COMMANDS = {
+    "run": "run a CUDA program on pobi",
+    "devices": "list the devices that programs can run on",
+    "compile": "compile the kernels in a file, and show the compiler's stages",
+    "cache": "show or clear the cache of compiled kernels",
+    "home": "print the toolkit-shaped folder to link against",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if argv is None else list(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # a path need not be valid in the locale's encoding
+    try:
+        status = _dispatch(words)
+        if sys.stdout is not None:
+            sys.stdout.flush()
+    except PobiError as error:
+        print(f"pobi: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # The reader has had enough, as with `| head`. Python's own flush at exit must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    return status
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="pobi",
+        description="An open CUDA: run CUDA programs on hardware that NVIDIA did not make.",
+        epilog="example: pobi run -- ./app",
+    )
+    parser.add_argument("--version", action="store_true", help="print pobi's version")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        # Only the chosen command is imported, because `pobi run` delays the program by all that it imports.
+        if words[:1] == [name]:
+            command = importlib.import_module(f"pobi.cli.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run, parser=subparser)
+
+    arguments = parser.parse_args(words)
+    if arguments.version:
+        print(f"pobi {_version()}")
+        return 0
+    if "run" not in arguments:
+        parser.print_help(sys.stderr)
+        return 2
+    return int(arguments.run(arguments))
+
+
+def _version() -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version("pobi")
+    except metadata.PackageNotFoundError:
+        return "(not installed)"

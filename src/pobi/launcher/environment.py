@@ -1,0 +1,83 @@
+"""The environment in which a program, and every process that it starts, runs on pobi."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+
+from pobi.errors import PobiError
+from pobi.home import library
+
+AUDITOR_NAME = "libpobi_loader.so"
+
+# glibc skips a longer entry of LD_AUDIT without a word, and the program would run on NVIDIA's libraries.
+_LONGEST_AUDITOR_PATH = 254
+
+# With any auditor, glibc may size the static thread-local area before it has seen the program's libraries,
+# and those with a few KB of it (jemalloc, for one) then fail to load. The reserve comes out of every
+# thread's stack, and this much still leaves room in the smallest stack allowed.
+_TLS_TUNABLE = "glibc.rtld.optional_static_tls"
+_TLS_RESERVE = 4096
+
+
+def inherited_environment() -> dict[str, str]:
+    """The environment that this process was given. Python adds LC_CTYPE to its own under the C locale."""
+    environment = dict(os.environ)
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            entries = [os.fsdecode(entry).partition("=") for entry in file.read().split(b"\0")]
+    except OSError:
+        return environment
+    given = {name: value for name, _, value in entries}
+    if "LC_CTYPE" in given:
+        environment["LC_CTYPE"] = given["LC_CTYPE"]
+    else:
+        environment.pop("LC_CTYPE", None)
+    return environment
+
+
+def program_environment(
+    base: Mapping[str, str], device: str | None = None, capability: str | None = None
+) -> dict[str, str]:
+    """`base` with what pobi needs. `device` and `capability` override POBI_DEVICE and POBI_CAPABILITY."""
+    environment = dict(base)
+    if device is not None:
+        environment["POBI_DEVICE"] = device
+    if capability is not None:
+        environment["POBI_CAPABILITY"] = capability
+    if device is not None or base.get("POBI_DEVICE"):
+        _check_device(environment["POBI_DEVICE"])
+    if capability is not None or base.get("POBI_CAPABILITY"):
+        parse_capability(environment["POBI_CAPABILITY"])
+
+    environment["POBI_PYTHON"] = base.get("POBI_PYTHON") or sys.executable
+    environment["LD_AUDIT"] = _auditors(base.get("LD_AUDIT", ""))
+    tunables = base.get("GLIBC_TUNABLES", "")
+    if _TLS_TUNABLE not in tunables:
+        environment["GLIBC_TUNABLES"] = f"{tunables}:{_TLS_TUNABLE}={_TLS_RESERVE}".lstrip(":")
+    return environment
+
+
+def parse_capability(text: str) -> int:
+    """The compute capability as CUDA numbers its architectures: 86 for "8.6"."""
+    match = re.fullmatch(r"([1-9][0-9]?)\.([0-9])", text)
+    if match is None:
+        raise PobiError(f"{text!r} is not a compute capability. Write it like 8.0 or 12.0.")
+    return int(match[1]) * 10 + int(match[2])
+
+
+def _check_device(name: str) -> None:
+    if name not in ("cpu", "cpu:0"):
+        raise PobiError(f"there is no device {name!r}. `pobi devices` lists them.")
+
+
+def _auditors(present: str) -> str:
+    """Other auditors stay. One of ours from an outer `pobi run` goes, so that nothing is patched twice."""
+    path = str(library(AUDITOR_NAME))
+    if ":" in path or len(os.fsencode(path)) > _LONGEST_AUDITOR_PATH:
+        raise PobiError(
+            f"the dynamic loader cannot use {path}: the path must have no colon and at most "
+            f"{_LONGEST_AUDITOR_PATH} bytes. Install pobi elsewhere, or set POBI_HOME to a link to its folder."
+        )
+    others = [entry for entry in present.split(":") if entry and os.path.basename(entry) != AUDITOR_NAME]
+    return ":".join([*others, path])

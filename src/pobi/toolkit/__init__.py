@@ -1,0 +1,1 @@
+"""Tools that build code ahead of a run."""

@@ -1,0 +1,83 @@
+"""Find the kernels in a file, choose among them, and compile each while keeping the compiler's stages."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pobi.containers import find_ptx
+from pobi.errors import PobiError
+from pobi.ir.printer import print_program
+from pobi.ptx import PtxModule
+from pobi.targets.cpu.options import CpuOptions
+
+FRONT_END_STAGE = "ptx"
+
+_LONGEST_LABEL = 120  # templates make names far longer than a file's name may be
+_MOST_NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    label: str  # unique in the file, and fit to be a file's name
+    module: PtxModule
+
+
+@dataclass(frozen=True)
+class Compilation:
+    image: bytes
+    mode: str
+    width: int
+
+
+def find_kernels(path: Path, capability: int) -> list[Kernel]:
+    kernels = []
+    seen: Counter[str] = Counter()
+    for code in find_ptx(path):
+        module = PtxModule(code.sources(capability))
+        # As when a program loads a module: text may be written by hand, so all of it is checked.
+        if any(piece.plain_text for piece in code.pieces):
+            module.check()
+        for interface in module.index.kernels:
+            seen[interface.name] += 1
+            kernels.append(Kernel(interface.name, _label(interface.name, seen[interface.name]), module))
+    if not kernels:
+        raise PobiError(f"{path} has no kernels.")
+    return kernels
+
+
+def choose_kernels(kernels: Sequence[Kernel], names: Sequence[str]) -> list[Kernel]:
+    """The kernels with these names, in the PTX or in the C++ source. With no names, all of them."""
+    chosen = {} if names else {kernel.label: kernel for kernel in kernels}
+    for name in names:
+        # A mangled name holds each identifier after its length, as in _Z5saxpyifPfS_.
+        matches = [kernel for kernel in kernels if kernel.name == name]
+        matches = matches or [kernel for kernel in kernels if f"{len(name)}{name}" in kernel.name]
+        if not name or not matches:
+            shown = ", ".join(kernel.name for kernel in kernels[:_MOST_NAMES_SHOWN])
+            more = " and more, which --list shows" if len(kernels) > _MOST_NAMES_SHOWN else ""
+            raise PobiError(f"there is no kernel {name!r}. The file has {shown}{more}.")
+        chosen.update((kernel.label, kernel) for kernel in matches)
+    return list(chosen.values())
+
+
+def compile_for_cpu(
+    kernel: Kernel, options: CpuOptions, dump: Callable[[str, str], None] | None = None
+) -> Compilation:
+    """`dump` gets the name and text of each stage as it ends, so a failure loses none of the earlier ones."""
+    from pobi.targets.cpu.compiler import compile_kernel  # loads LLVM, which listing kernels does without
+
+    program = kernel.module.translate(kernel.name)
+    if dump:
+        dump(FRONT_END_STAGE, print_program(program))
+    compiled = compile_kernel(program, options, dump)
+    return Compilation(compiled.image, compiled.mode, compiled.width)
+
+
+def _label(name: str, occurrence: int) -> str:
+    if len(name) > _LONGEST_LABEL:
+        digest = hashlib.blake2b(name.encode(), digest_size=6).hexdigest()
+        name = f"{name[:_LONGEST_LABEL]}-{digest}"
+    return name if occurrence == 1 else f"{name}-{occurrence}"
