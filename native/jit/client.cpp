@@ -1,0 +1,116 @@
+#include "jit/client.h"
+
+#include <mutex>
+
+#include "jit/cache.h"
+#include "jit/digest.h"
+#include "jit/identity.h"
+#include "jit/image.h"
+#include "jit/index.h"
+#include "jit/interpreter.h"
+#include "jit/system.h"
+#include "jit/wire.h"
+#include "jit/worker.h"
+
+namespace pobi::jit {
+namespace {
+
+constexpr char kLoadedModule[] = "the module that the program loaded";
+
+std::string origin_of(const void* image) {
+  const std::string file = file_holding(image);
+  return file.empty() ? kLoadedModule : "the GPU code in " + file;
+}
+
+class Code final : public ModuleCode {
+ public:
+  explicit Code(const void* borrowed) : borrowed_(borrowed) {}
+  Code(std::string bundle, std::string origin) : bundle_(std::move(bundle)), origin_(std::move(origin)) {}
+
+  std::string_view bundle() {
+    const std::lock_guard lock(mutex_);
+    copy_borrowed();
+    return bundle_;
+  }
+
+  const ModuleIndex& index(uint32_t capability) override {
+    const std::lock_guard lock(mutex_);
+    if (!index_) {
+      copy_borrowed();
+      if (module_.module.empty()) module_.module = digest(bundle_);
+      module_.capability = capability;
+      module_.task = Task::kIndex;
+      index_ = decode_index(fetch(module_));
+    }
+    return *index_;
+  }
+
+  KernelAttributes attributes(std::string_view kernel) override {
+    const std::string payload = fetch(kernel_job(Task::kAttributes, kernel));
+    Reader reader(payload);
+    return KernelAttributes{reader.u32(), reader.u32()};
+  }
+
+  std::string cpu_image(std::string_view kernel, std::optional<Shape> block) override {
+    Job job = kernel_job(Task::kCpuImage, kernel);
+    job.block = block.value_or(Shape{});
+    job.instruction_set = environment("POBI_CPU");
+    job.mode = environment("POBI_CPU_MODE");
+    return fetch(job);
+  }
+
+ private:
+  void copy_borrowed() {
+    if (!bundle_.empty()) return;
+    origin_ = origin_of(borrowed_);
+    bundle_ = bundle_from_memory(borrowed_, origin_);
+  }
+
+  Job kernel_job(Task task, std::string_view kernel) {
+    const std::lock_guard lock(mutex_);
+    if (!index_) throw std::logic_error("a module's kernels are used before its index");
+    Job job = module_;
+    job.task = task;
+    job.kernel = kernel;
+    return job;
+  }
+
+  std::string fetch(const Job& job) const {
+    Request request{"", compiler_version(), origin_, job, bundle_};
+    Writer key;
+    key.u32(kProtocolVersion).blob(request.compiler).blob(job.encode());
+    if (job.task == Task::kCpuImage) key.blob(processor_identity());
+    request.key = digest(key.take());
+    if (std::optional<std::string> cached = read_cache(request.key)) return std::move(*cached);
+    return ask_worker(request);
+  }
+
+  const void* const borrowed_ = nullptr;
+  std::mutex mutex_;  // guards the rest until there is an index; after that nothing changes
+  std::string bundle_;
+  std::string origin_;
+  Job module_;  // the fields that all of this module's jobs share
+  std::optional<ModuleIndex> index_;
+};
+
+}  // namespace
+
+std::shared_ptr<ModuleCode> ModuleCode::borrow(const void* image) { return std::make_shared<Code>(image); }
+
+std::shared_ptr<ModuleCode> ModuleCode::copy(const void* image) {
+  const std::string origin = origin_of(image);
+  return std::make_shared<Code>(bundle_from_memory(image, origin), origin);
+}
+
+std::shared_ptr<ModuleCode> ModuleCode::from_bytes(std::string bytes, std::string name) {
+  const std::string origin = name.empty() ? kLoadedModule : std::move(name);
+  return std::make_shared<Code>(bundle_from_bytes(std::move(bytes), origin), origin);
+}
+
+std::string ModuleCode::link(const std::vector<std::shared_ptr<ModuleCode>>& modules) {
+  std::vector<std::string_view> bundles;
+  for (const auto& module : modules) bundles.push_back(static_cast<Code&>(*module).bundle());
+  return join_bundles(bundles);
+}
+
+}  // namespace pobi::jit

@@ -1,0 +1,19 @@
+// Finds the Python that runs the compile worker.
+#pragma once
+
+#include <string>
+
+namespace pobi::jit {
+
+struct Interpreter {
+  std::string path;
+  std::string site_folder;  // where the package that holds this library is installed; may be empty
+};
+
+// POBI_PYTHON, or else the interpreter of the environment that this library is installed in.
+Interpreter find_interpreter();
+
+// The executable or library that `address` lies in, or nothing.
+std::string file_holding(const void* address);
+
+}  // namespace pobi::jit

@@ -1,0 +1,38 @@
+// Talks to the compile worker. `pobi/jit/protocol.py` is the other side, and explains the fields.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "jit/client.h"
+
+namespace pobi::jit {
+
+constexpr uint32_t kProtocolVersion = 1;
+
+enum class Task : uint32_t { kIdentify, kIndex, kAttributes, kCpuImage };
+
+struct Job {
+  Task task = Task::kIdentify;
+  std::string module;
+  uint32_t capability = 0;
+  std::string kernel;
+  Shape block = {};
+  std::string instruction_set;
+  std::string mode;
+
+  std::string encode() const;
+};
+
+struct Request {
+  std::string key;
+  std::string compiler;
+  std::string origin;
+  Job job;
+  std::string_view code;
+};
+
+// Starts the worker if there is none. Requests are served one at a time.
+std::string ask_worker(const Request& request);
+
+}  // namespace pobi::jit
