@@ -1,0 +1,5 @@
+"""The PTX front end: text in, a module's index and each kernel's IR out. See docs/ptx.md."""
+
+from pobi.ptx.module import PtxModule
+
+__all__ = ["PtxModule"]

@@ -1,0 +1,196 @@
+"""Calls, direct and indirect, and both ends of passing arguments and results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pobi.errors import InvalidPtxError, UnsupportedError
+from pobi.ir.nodes import Attrs, Value
+from pobi.ir.ops import Op
+from pobi.ir.types import Fault, Type
+from pobi.ptx.lowering.emitter import Emitter
+from pobi.ptx.lowering.forms import Form, lowers
+from pobi.ptx.lowering.parameters import all_word_types, read_words, word_types, write_words
+from pobi.ptx.lowering.system_calls import SYSTEM_CALLS, emit_system_call
+from pobi.ptx.scanner import is_defined
+from pobi.ptx.source import quote
+from pobi.ptx.syntax import (
+    Arguments,
+    FunctionDeclaration,
+    Name,
+    Operand,
+    Register,
+    Signature,
+    Targets,
+    VariableDeclaration,
+)
+
+
+@dataclass
+class _CallSite:
+    results: list[Operand]
+    arguments: list[Operand]
+
+
+def receive_arguments(code: Emitter) -> None:
+    """Start a function by moving the entry block's parameters into its formal ones."""
+    if code.declaration.needs_clusters:
+        raise UnsupportedError("pobi cannot run clusters of several blocks")
+    if code.declaration.is_kernel:
+        return
+    if not all(isinstance(register, Register) for register in code.body.register_formals.values()):
+        raise UnsupportedError("pobi cannot pass a vector in .reg parameters")
+    signature = code.declaration.signature
+    code.function.result_types = all_word_types(signature.results)
+    for formal in signature.parameters:
+        words = [code.function.entry.add_param(type) for type in word_types(formal)]
+        if formal.space == "reg":
+            code.write(code.body.register_formals[formal], words[0])
+        else:
+            write_words(code, formal, words)
+
+
+def return_results(code: Emitter) -> None:
+    if code.declaration.is_kernel:
+        code.end_block(Op.EXIT)
+        return
+    words = []
+    for formal in code.declaration.signature.results:
+        if formal.space == "reg":
+            words.append(code.read(code.body.register_formals[formal], word_types(formal)[0]))
+        else:
+            words += read_words(code, formal)
+    code.end_block(Op.RETURN, words)
+
+
+@lowers("call", pure=False)
+def call(code: Emitter, form: Form) -> None:
+    """`call (results), callee, (arguments), targets`, where all but the callee may be missing."""
+    form.take("uni")
+    rest = list(form.operands(1, 2, 3, 4))
+    results = _pop_list(rest)
+    callee = rest.pop(0) if rest else None
+    site = _CallSite(results, _pop_list(rest))
+    if isinstance(callee, Name) and not rest:
+        function = _resolve_function(code, callee)
+        _emit_call(code, site, function, _read_arguments(code, site, function.signature))
+    elif isinstance(callee, Register) and len(rest) == 1 and isinstance(rest[0], Name):
+        _emit_indirect_call(code, site, code.read(callee, Type.I64), rest[0])
+    else:
+        raise InvalidPtxError("it has no callee; name a function, or a register and a `.callprototype`")
+
+
+def _pop_list(operands: list[Operand]) -> list[Operand]:
+    first = operands[0] if operands else None
+    if not isinstance(first, Arguments):
+        return []
+    del operands[0]
+    return first.elements
+
+
+def _resolve_function(code: Emitter, name: Name) -> FunctionDeclaration:
+    function = code.resolve(name)
+    if not isinstance(function, FunctionDeclaration) or function.is_kernel:
+        raise InvalidPtxError(f"{quote(name.text)} cannot be called; name a `.func`")
+    return function
+
+
+def _emit_indirect_call(code: Emitter, site: _CallSite, address: Value, targets: Name) -> None:
+    signature, candidates = _possible_callees(code, targets)
+    arguments = _read_arguments(code, site, signature)
+    blocks = {
+        function: code.function.add_block() for function in candidates if _can_serve(function, signature)
+    }
+    no_match, after = code.function.add_block(), code.function.add_block()
+    function_id = code.symbols.linker.function_id
+    code.switch(address, {function_id(function): block for function, block in blocks.items()}, no_match)
+    for function, block in blocks.items():
+        code.block = block
+        _emit_call(code, site, function, arguments)
+        code.jump(after)
+    code.block = no_match
+    code.end_block(Op.TRAP, fault=Fault.BAD_CALL)
+    code.block = after
+
+
+def _possible_callees(code: Emitter, targets: Name) -> tuple[Signature, list[FunctionDeclaration]]:
+    """A call names a prototype, a .calltargets list or an array of function addresses."""
+    labelled = targets.scope.find_label(targets.text)
+    if isinstance(labelled, Signature):
+        return labelled, code.symbols.linker.address_taken
+    if isinstance(labelled, Targets):
+        names = labelled.names
+    else:
+        table = code.resolve(targets)
+        fields = table.address_fields if isinstance(table, VariableDeclaration) else []
+        names = [Name(field.symbol, targets.scope) for field in fields]
+    if not names:
+        raise InvalidPtxError(f"{quote(targets.text)} lists no functions; name a `.callprototype`")
+    functions = [_resolve_function(code, name) for name in names]
+    return functions[0].signature, functions
+
+
+def _can_serve(function: FunctionDeclaration, signature: Signature) -> bool:
+    if function.is_kernel or not (is_defined(function) or function.name in SYSTEM_CALLS):
+        return False
+    return _shape(function.signature) == _shape(signature)
+
+
+def _shape(signature: Signature) -> tuple[list[list[Type]], list[list[Type]]]:
+    return list(map(word_types, signature.results)), list(map(word_types, signature.parameters))
+
+
+def _emit_call(code: Emitter, site: _CallSite, function: FunctionDeclaration, arguments: list[Value]) -> None:
+    formals = function.signature.results
+    result_types = all_word_types(formals)
+    if function.name in SYSTEM_CALLS and not is_defined(function):
+        words = emit_system_call(code, function.name, arguments, result_types)
+    else:
+        attrs = Attrs(callee=code.symbols.require(function))
+        words = code.emit(Op.CALL, arguments, result_types, attrs).results
+    if site.results:
+        _write_results(code, site.results, formals, words)
+
+
+def _read_arguments(code: Emitter, site: _CallSite, signature: Signature) -> list[Value]:
+    _check_count("arguments", site.arguments, signature.parameters)
+    words: list[Value] = []
+    for operand, formal in zip(site.arguments, signature.parameters, strict=True):
+        parameter = _as_parameter(code, operand, formal)
+        words += read_words(code, parameter) if parameter else [code.read(operand, word_types(formal)[0])]
+    return words
+
+
+def _write_results(
+    code: Emitter, operands: list[Operand], formals: list[VariableDeclaration], words: Sequence[Value]
+) -> None:
+    _check_count("results", operands, formals)
+    for operand, formal in zip(operands, formals, strict=True):
+        count = len(word_types(formal))
+        if parameter := _as_parameter(code, operand, formal):
+            write_words(code, parameter, words[:count])
+        else:
+            code.write(operand, words[0])
+        words = words[count:]
+
+
+def _as_parameter(code: Emitter, operand: Operand, formal: VariableDeclaration) -> VariableDeclaration | None:
+    """The .param variable that an operand names, or None if it is a scalar. It must fit the formal."""
+    variable = operand.variable if isinstance(operand, Name) else None
+    if variable is None or variable.space != "param":
+        variable = None
+        fits = len(word_types(formal)) == 1
+    else:
+        fits = word_types(variable) == word_types(formal) and variable not in code.kernel_offsets
+    if not fits:
+        raise InvalidPtxError(
+            f"what is given for {quote(formal.name)} does not fit it; "
+            f"declare a .param variable of {formal.size} bytes for the call"
+        )
+    return variable
+
+
+def _check_count(what: str, operands: list[Operand], formals: list[VariableDeclaration]) -> None:
+    if len(operands) != len(formals):
+        raise InvalidPtxError(
+            f"it has {len(operands)} {what}; give the {len(formals)} that the callee declares"
+        )

@@ -1,0 +1,93 @@
+"""Lowers a function statement by statement, and applies instructions' guards."""
+
+from collections.abc import Callable
+
+from pobi.errors import InvalidPtxError, UnsupportedError
+from pobi.ir.nodes import Function
+from pobi.ir.types import Type
+
+# Importing a family registers its rules.
+from pobi.ptx.lowering import (  # noqa: F401
+    atomics,
+    bits,
+    comparisons,
+    control,
+    conversions,
+    floats,
+    integers,
+    memory,
+    moves,
+    synchronization,
+)
+from pobi.ptx.lowering.calls import receive_arguments, return_results
+from pobi.ptx.lowering.emitter import Emitter
+from pobi.ptx.lowering.forms import decode
+from pobi.ptx.lowering.parameters import clear_parameter
+from pobi.ptx.lowering.symbols import ProgramSymbols
+from pobi.ptx.parser import parse_body
+from pobi.ptx.source import quote
+from pobi.ptx.syntax import FunctionDeclaration, Instruction, Label
+
+_REMEDY = "build the program without this feature, for example for an older -arch"
+
+
+def lower_function(symbols: ProgramSymbols, declaration: FunctionDeclaration) -> Function:
+    def refuse(error: UnsupportedError) -> None:
+        raise error
+
+    code = _emit_function(symbols, declaration, on_unsupported=refuse)
+    code.ssa.finish()
+    return code.function
+
+
+def check_function(symbols: ProgramSymbols, declaration: FunctionDeclaration) -> None:
+    _emit_function(symbols, declaration, on_unsupported=lambda error: None)
+
+
+def _emit_function(
+    symbols: ProgramSymbols,
+    declaration: FunctionDeclaration,
+    on_unsupported: Callable[[UnsupportedError], None],
+) -> Emitter:
+    source = declaration.source
+    code = Emitter(symbols, declaration, parse_body(declaration))
+    code.line = declaration.line
+    try:
+        receive_arguments(code)
+    except UnsupportedError as error:
+        on_unsupported(source.unsupported(code.line, f"{quote(declaration.name)}: {error}; {_REMEDY}"))
+        return code
+    for statement in code.body.statements:
+        if isinstance(statement, Instruction):
+            try:
+                _lower_instruction(code, statement)
+            except InvalidPtxError as error:
+                raise source.invalid(statement.line, f"{quote(statement.opcode)}: {error}") from None
+            except UnsupportedError as error:
+                message = f"{quote(statement.opcode)}: {error}; {_REMEDY}"
+                on_unsupported(source.unsupported(statement.line, message))
+        elif isinstance(statement, Label):
+            code.continue_in(code.block_of(statement))
+        elif statement.space == "param":
+            clear_parameter(code, statement)
+    return_results(code)
+    return code
+
+
+def _lower_instruction(code: Emitter, instruction: Instruction) -> None:
+    code.line = instruction.line
+    code.guard = None
+    rule, form = decode(instruction)
+    if instruction.guard is None:
+        rule.lower(code, form)
+    elif rule.pure:
+        code.guard = code.read(instruction.guard, Type.PRED)
+        rule.lower(code, form)
+        code.guard = None
+    else:
+        guarded, after = code.function.add_block(), code.function.add_block()
+        code.branch(code.read(instruction.guard, Type.PRED), guarded, after)
+        code.block = guarded
+        rule.lower(code, form)
+        code.continue_in(after)
+    form.refuse_leftovers()

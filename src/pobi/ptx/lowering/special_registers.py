@@ -1,0 +1,54 @@
+"""The values of PTX's special registers (PTX ISA 10)."""
+
+from pobi.errors import UnsupportedError
+from pobi.ir.builder import Builder
+from pobi.ir.nodes import Const, Value
+from pobi.ir.ops import Op
+from pobi.ir.types import Special, Type
+
+_PREFIXES = {"%tid": "thread", "%ntid": "block_dim", "%ctaid": "block", "%nctaid": "grid_dim"}
+_SPECIALS = {
+    **{f"{name}.{axis}": Special(f"{prefix}_{axis}") for name, prefix in _PREFIXES.items() for axis in "xyz"},
+    "%laneid": Special.LANE,
+    "%warpid": Special.WARP,
+    "%smid": Special.PROCESSOR,
+    "%nsmid": Special.PROCESSOR_COUNT,
+    "%dynamic_smem_size": Special.DYNAMIC_SHARED_SIZE,
+}
+_WARP_SLOTS = 64  # %nwarpid need only exceed every %warpid; this is sm_80's
+
+# Each mask is its value for lane 0 shifted left by the lane, and then perhaps inverted.
+_LANE_MASKS = {
+    "%lanemask_eq": (1, False),
+    "%lanemask_ge": (-1, False),
+    "%lanemask_gt": (-2, False),
+    "%lanemask_lt": (-1, True),
+    "%lanemask_le": (-2, True),
+}
+# The first bit of each register within the clock, and its type.
+_CLOCKS = {
+    "%clock": (0, Type.I32),
+    "%clock_hi": (32, Type.I32),
+    "%clock64": (0, Type.I64),
+    "%globaltimer": (0, Type.I64),
+    "%globaltimer_lo": (0, Type.I32),
+    "%globaltimer_hi": (32, Type.I32),
+}
+
+
+def read_special_register(code: Builder, name: str) -> Value:
+    if name in _SPECIALS:
+        return code.special(_SPECIALS[name])
+    if name in _LANE_MASKS:
+        first_mask, inverted = _LANE_MASKS[name]
+        mask = code.op(Op.SHL, first_mask, code.special(Special.LANE))
+        return code.invert(mask) if inverted else mask
+    if name in _CLOCKS:
+        first_bit, type = _CLOCKS[name]
+        return code.resize(code.op(Op.LSHR, code.op(Op.CLOCK), first_bit), type)
+    if name == "%nwarpid":
+        return Const(Type.I32, _WARP_SLOTS)
+    if name.startswith("%envreg"):
+        # The driver sets these for a cooperative launch; zero tells cooperative groups that this is none.
+        return Const(Type.I32, 0)
+    raise UnsupportedError(f"pobi has no {name} register yet")

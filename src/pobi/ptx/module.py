@@ -1,0 +1,55 @@
+"""A PTX module, which is indexed at once and translated one kernel at a time."""
+
+from collections.abc import Sequence
+
+from pobi.errors import InvalidPtxError, UnsupportedError
+from pobi.ir.nodes import Program
+from pobi.ptx.index import build_index
+from pobi.ptx.linker import Linker
+from pobi.ptx.lowering.function import check_function, lower_function
+from pobi.ptx.lowering.symbols import ProgramSymbols
+from pobi.ptx.scanner import scan
+from pobi.ptx.source import quote, read_source
+from pobi.ptx.syntax import FunctionDeclaration
+
+
+class PtxModule:
+    """One source of PTX, or several linked together. Raises InvalidPtxError or UnsupportedError."""
+
+    def __init__(self, sources: Sequence[bytes | str]) -> None:
+        if not sources:
+            raise InvalidPtxError("there is no PTX to load; give at least one module")
+        units = [
+            scan(read_source(content, "PTX" if len(sources) == 1 else f"PTX module {number},"))
+            for number, content in enumerate(sources, 1)
+        ]
+        self._linker = Linker(units)
+        self.index = build_index(self._linker)
+        self._interfaces = {interface.name: interface for interface in self.index.kernels}
+        self._functions = {
+            name: symbol
+            for symbol, name in self._linker.names.items()
+            if isinstance(symbol, FunctionDeclaration)
+        }
+
+    def translate(self, kernel_name: str) -> Program:
+        """A fresh program of the kernel and all that it reaches. Nothing else is parsed."""
+        if kernel_name not in self._interfaces:
+            raise InvalidPtxError(
+                f"the PTX has no kernel {quote(kernel_name)}; use the name that follows `.entry`"
+            )
+        symbols = ProgramSymbols(self._linker)
+        symbols.require(self._functions[kernel_name])
+        functions = {}
+        try:
+            while symbols.pending:
+                function = lower_function(symbols, symbols.pending.popleft())
+                functions[function.name] = function
+        except (InvalidPtxError, UnsupportedError) as error:
+            raise type(error)(f"kernel {kernel_name}: {error}") from None
+        return Program(self._interfaces[kernel_name], functions, symbols.module_variables())
+
+    def check(self) -> None:
+        """Raise InvalidPtxError if any function is malformed. Unsupported instructions pass."""
+        for function in self._functions.values():
+            check_function(ProgramSymbols(self._linker), function)
