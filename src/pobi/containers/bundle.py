@@ -5,7 +5,7 @@ what cuLinkComplete gives to programs, which may store it.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pobi.containers.code import damaged
 from pobi.errors import InvalidImageError
@@ -13,14 +13,14 @@ from pobi.errors import InvalidImageError
 MAGIC = b"\x7fpobimod"
 FORMAT_VERSION = 1
 
-_HEADER = struct.Struct("<8xQQ")  # the format's version, the size of what follows
+_HEADER = struct.Struct("<8sQQ")  # the magic, the format's version, the size of what follows
 _IMAGE_SIZE = struct.Struct("<Q")
 
 
 def read_images(data: memoryview, origin: str) -> Iterator[memoryview]:
     if len(data) < _HEADER.size:
         raise damaged(origin, "it ends inside its header")
-    version, size = _HEADER.unpack_from(data)
+    _, version, size = _HEADER.unpack_from(data)
     if version != FORMAT_VERSION:
         raise InvalidImageError(f"{origin} was linked by a later pobi. Upgrade pobi, or link it again.")
     rest = data[_HEADER.size : _HEADER.size + size]
@@ -32,3 +32,8 @@ def read_images(data: memoryview, origin: str) -> Iterator[memoryview]:
             raise damaged(origin, "one of its parts does not fit in it")
         yield rest[_IMAGE_SIZE.size : end]
         rest = rest[end:]
+
+
+def write_images(images: Iterable[bytes]) -> bytes:
+    body = b"".join(_IMAGE_SIZE.pack(len(image)) + image for image in images)
+    return _HEADER.pack(MAGIC, FORMAT_VERSION, len(body)) + body

@@ -96,7 +96,9 @@ def damaged(origin: str, reason: str) -> InvalidImageError:
 def no_ptx_error(origin: str, pieces: Iterable[Piece]) -> NoPtxError:
     pieces = list(pieces)
     lacking = [piece for piece in pieces if not piece.has_ptx]
-    versions = sorted((version for piece in lacking for version in piece.versions), key=lambda v: v.architecture)
+    versions = sorted(
+        (version for piece in lacking for version in piece.versions), key=lambda v: v.architecture
+    )
     targets = ", ".join(dict.fromkeys(version.target for version in versions))
     subject = origin if len(lacking) == len(pieces) else f"a part linked into {origin}"
     return NoPtxError(

@@ -87,20 +87,20 @@ def digest(data: bytes) -> bytes:
 class Writer:
     """Adds entries, and keeps the cache within its limit by removing those least recently used."""
 
-    def __init__(self, root: Path, limit: int) -> None:
+    def __init__(self, root: Path) -> None:
         self._root = root
-        self._limit = limit
         self._room = 0  # bytes that may be written before the folder is measured again
 
     def store(self, key: bytes, payload: bytes) -> None:
         """A full disk or a folder that is not ours costs speed and nothing else, so it is no error."""
         entry = _MAGIC + digest(key + payload) + payload
-        if len(entry) > self._limit:
+        limit = size_limit()
+        if len(entry) > limit:
             return
         with contextlib.suppress(OSError):
             folder = self._private_folder()
             if len(entry) > self._room:
-                self._make_room(len(entry))
+                self._make_room(len(entry), limit)
             self._room -= len(entry)
             _write_atomically(folder / key.hex(), entry)
 
@@ -112,10 +112,10 @@ class Writer:
             raise PermissionError(f"{folder} belongs to another user")
         return folder
 
-    def _make_room(self, needed: int) -> None:
+    def _make_room(self, needed: int, limit: int) -> None:
         files = sorted(_files(self._root))
-        free = self._limit - sum(file.size for file in files)
-        slack = int(self._limit * _SLACK)
+        free = limit - sum(file.size for file in files)
+        slack = int(limit * _SLACK)
         if free < needed:
             for file in files:
                 if free >= needed + slack:

@@ -26,22 +26,20 @@ _MAX_DETAIL = 300
 class Server:
     def __init__(self, cache_root: Path | None) -> None:
         self._identity = Identity()
-        self._cache = cache.Writer(cache_root, cache.size_limit()) if cache_root else None
+        self._cache = cache.Writer(cache_root) if cache_root else None
         self._modules: dict[tuple[bytes, int], OpenModule] = {}
 
     def answer(self, request: Request) -> bytes:
         try:
             result = self._perform(request)
+            # Before the reply, so that the entry is there even if the program exits at once.
+            if result is not None and self._cache and self._may_cache(request):
+                self._cache.store(request.key, result)
         except PobiError as error:
             return _refusal(_status(error), str(error))
         except Exception as error:
             return _refusal(Status.COMPILER_UNAVAILABLE, _describe_accident(error, request))
-        if result is None:
-            return encode_reply(Status.SEND_CODE)
-        # Before the reply, so that the entry is there even if the program exits at once.
-        if self._cache and self._may_cache(request):
-            self._cache.store(request.key, result)
-        return encode_reply(Status.DONE, result)
+        return encode_reply(Status.SEND_CODE) if result is None else encode_reply(Status.DONE, result)
 
     def _may_cache(self, request: Request) -> bool:
         """A key names a compiler version, so only that compiler may fill it."""

@@ -12,7 +12,6 @@ import threading
 from pathlib import Path
 from typing import BinaryIO
 
-from pobi.errors import PobiError
 from pobi.jit import wire
 from pobi.jit.protocol import PROTOCOL_VERSION, decode_request
 from pobi.jit.server import Server
@@ -32,10 +31,7 @@ def main(protocol_version: str, cache_root: str) -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or importing NumPy starts a thread for each core
     threading.Thread(target=_exit_with_client, daemon=True).start()
-    try:
-        server = Server(Path(cache_root) if cache_root else None)
-    except PobiError as error:
-        sys.exit(str(error))
+    server = Server(Path(cache_root) if cache_root else None)
     with open(_SOCKET, "rb", closefd=False) as requests, open(_SOCKET, "wb", closefd=False) as replies:
         while message := _receive(requests):
             replies.write(wire.blob(server.answer(decode_request(message))))
