@@ -15,7 +15,7 @@
 namespace pobi::jit {
 namespace {
 
-constexpr char kLoadedModule[] = "the module that the program loaded";
+constexpr char kLoadedModule[] = "the loaded module";
 
 std::string origin_of(const void* image) {
   const std::string file = file_holding(image);

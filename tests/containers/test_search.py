@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from pobi.containers import bundle, find_code, find_ptx
 from pobi.errors import InvalidImageError, NoPtxError, PobiError
+from pobi.ptx import PtxModule
 from tests.containers import images
 from tests.containers.images import LZ4, ZSTD, entry, fatbin, host_object, machine_code
 
@@ -62,7 +63,7 @@ def test_static_library():
 
 
 def test_bundle_links_images_of_different_kinds():
-    assert sources(bundle.write_images([FIRST + b"\0", fatbin(entry(SECOND))])) == [[FIRST, SECOND]]
+    assert sources(bundle.write_images([FIRST, fatbin(entry(SECOND))])) == [[FIRST, SECOND]]
 
 
 def test_first_bundle_format_stays_readable():
@@ -82,14 +83,15 @@ def test_later_bundle_format_is_refused():
         FIRST.replace(b"\n", b"\r\n"),
         FIRST.replace(b"\n", b"\r"),
         codecs.BOM_UTF8 + FIRST,
-        FIRST.decode().encode("utf-16"),
+        ("// 破壁 一二三\n" + FIRST.decode()).encode("utf-16"),
         codecs.BOM_UTF16_BE + FIRST.decode().encode("utf-16-be"),
         FIRST.decode().encode("utf-32"),
     ],
     ids=["zero", "crlf", "cr", "bom", "utf-16", "utf-16-be", "utf-32"],
 )
 def test_text_as_people_save_it(saved):
-    assert sources(saved) == [[FIRST]]
+    (texts,) = sources(saved)
+    assert PtxModule(texts).index == PtxModule([FIRST]).index
 
 
 @pytest.mark.parametrize(

@@ -79,14 +79,16 @@ class DeviceCode:
         """The PTX of each piece, as `pobi.ptx.PtxModule` takes it."""
         if not self.has_ptx:
             raise no_ptx_error(self.origin, self.pieces)
-        return [self._text(piece.best_ptx(capability)) for piece in self.pieces]
+        return [self._text(piece, capability) for piece in self.pieces]
 
-    def _text(self, version: Version) -> bytes:
+    def _text(self, piece: Piece, capability: int) -> bytes:
+        version = piece.best_ptx(capability)
         try:
             text = decompress(version.payload, version.compression, version.expanded_size)
         except ValueError as error:
             raise damaged(self.origin, f"its {version.target} PTX {error}") from None
-        return text.rstrip(b"\0")
+        # A fatbin pads with zeros, but in a file of UTF-16 they are part of the last character.
+        return text if piece.plain_text else text.rstrip(b"\0")
 
 
 def damaged(origin: str, reason: str) -> InvalidImageError:

@@ -36,7 +36,7 @@ class Server:
             if result is not None and self._cache and self._may_cache(request):
                 self._cache.store(request.key, result)
         except PobiError as error:
-            return _refusal(_status(error), str(error))
+            return _refusal(_status(error), _describe_refusal(error, request))
         except Exception as error:
             return _refusal(Status.COMPILER_UNAVAILABLE, _describe_accident(error, request))
         return encode_reply(Status.SEND_CODE) if result is None else encode_reply(Status.DONE, result)
@@ -81,6 +81,13 @@ def _status(error: PobiError) -> Status:
 
 def _refusal(status: Status, message: str) -> bytes:
     return encode_reply(status, message.encode(errors="surrogateescape"))
+
+
+def _describe_refusal(error: PobiError, request: Request) -> str:
+    """The front end names the kernel where there is one, but does not know where the module came from."""
+    if isinstance(error, InvalidPtxError | UnsupportedError) and not request.job.kernel:
+        return f"{request.origin}: {error}"
+    return str(error)
 
 
 def _describe_accident(error: Exception, request: Request) -> str:
