@@ -6,8 +6,8 @@ PIP := -m pip --quiet --disable-pip-version-check
 # The API tables count as native sources, because the libraries' entry points are generated from them.
 # Folders are listed too, so that removing a file also causes a rebuild.
 NATIVE_SOURCES := CMakeLists.txt $(shell find native) $(shell find src/pobi/api -type f -not -name '*.pyc')
-CXX_SOURCES = $(shell find native benchmarks examples tests -path tests/acceptance -prune -o \
-	-type f \( -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.cu' \) -print)
+CXX_SOURCES = $(shell find native benchmarks examples tests -type f \
+	\( -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.cu' \))
 
 .PHONY: install demo test test-full check bench clean
 
@@ -22,7 +22,7 @@ install: .venv/installed
 .venv/installed: .venv/build-tools pyproject.toml $(NATIVE_SOURCES)
 	$(BIN)/python $(PIP) install --no-build-isolation --editable '.[dev]' \
 		--config-settings=build-dir=build/native \
-		--config-settings=cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+		--config-settings=cmake.define.POBI_WERROR=ON
 	touch $@
 
 .venv-bench/installed: benchmarks/requirements.txt
@@ -52,7 +52,7 @@ check: install
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
 
 bench: install .venv-bench/installed
-	$(BIN)/python -m benchmarks.kernels $(ARGS)
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.overheads
 
 clean:

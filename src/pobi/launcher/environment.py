@@ -77,7 +77,7 @@ def _auditors(present: str) -> str:
     if ":" in path or len(os.fsencode(path)) > _LONGEST_AUDITOR_PATH:
         raise PobiError(
             f"the dynamic loader cannot use {path}: the path must have no colon and at most "
-            f"{_LONGEST_AUDITOR_PATH} bytes. Install pobi elsewhere, or set POBI_HOME to a link to its folder."
+            f"{_LONGEST_AUDITOR_PATH} bytes. Install pobi elsewhere, or set POBI_HOME to a link to it."
         )
     others = [entry for entry in present.split(":") if entry and os.path.basename(entry) != AUDITOR_NAME]
     return ":".join([*others, path])

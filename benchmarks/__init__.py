@@ -1,0 +1,1 @@
+"""pobi against its peers. docs/benchmarks.md gives the method."""

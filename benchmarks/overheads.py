@@ -1,0 +1,94 @@
+"""Time what pobi costs besides running kernels: python -m benchmarks.overheads"""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.building import FOLDER, BenchmarkError, build, build_ptx
+from pobi.ptx import PtxModule
+from pobi.targets.cpu.compiler import compile_kernel
+from pobi.targets.cpu.options import CpuOptions
+
+_PROGRAMS = FOLDER / "programs"
+_INSTRUCTION = re.compile(r"^\s+[a-z@][^;]*;", re.MULTILINE)
+
+
+def launch_costs(program: Path) -> None:
+    queued, synchronised = map(float, _run_on_pobi(program, "time").split())
+    _print_row("empty launch, queued", queued, "us")
+    _print_row("empty launch, with a synchronise", synchronised, "us")
+
+
+def start_costs(program: Path) -> None:
+    """Against the same program started directly and making no CUDA call, since it cannot run otherwise."""
+
+    def cold_run() -> None:
+        with tempfile.TemporaryDirectory() as cache:
+            _run_on_pobi(program, "once", POBI_CACHE_DIR=cache)
+
+    def warm_run() -> None:
+        _run_on_pobi(program, "once", POBI_PYTHON="/bin/false")  # so it fails if it needs the compiler
+
+    _run_on_pobi(program, "once")
+    direct = _median_milliseconds(lambda: subprocess.run([program], check=True), 11)
+    _print_row("added by a warm `pobi run`", _median_milliseconds(warm_run, 11) - direct, "ms")
+    _print_row("added by a cold `pobi run`", _median_milliseconds(cold_run, 3) - direct, "ms")
+
+
+def compile_cost(instruction_set: str) -> None:
+    """From PTX text to machine code, as in a compile worker that has already started."""
+    ptx = build_ptx(_PROGRAMS / "mixed.cu").read_text()
+    options = CpuOptions(instruction_set, block=(256, 1, 1))
+    milliseconds = _median_milliseconds(
+        lambda: compile_kernel(PtxModule([ptx]).translate("mixed"), options), 3
+    )
+    _print_row(
+        f"compile {len(_INSTRUCTION.findall(ptx))} instructions, {instruction_set}", milliseconds, "ms"
+    )
+
+
+def _run_on_pobi(program: Path, argument: str, **settings: str) -> str:
+    pobi = Path(sys.executable).with_name("pobi")
+    environment = {**os.environ, **settings}
+    result = subprocess.run(
+        [pobi, "run", "--", program, argument], env=environment, stdout=subprocess.PIPE, text=True
+    )
+    if result.returncode != 0:
+        raise BenchmarkError(f"{program.name} {argument} ended with status {result.returncode}")
+    return result.stdout
+
+
+def _median_milliseconds(action: Callable[[], object], runs: int) -> float:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
+
+
+def _print_row(title: str, value: float, unit: str) -> None:
+    print(f"{title:<36}{value:>10.1f} {unit}", flush=True)
+
+
+def main() -> int:
+    try:
+        program = build("nvcc", _PROGRAMS / "empty_launch.cu", "empty_launch", "-O3", "-arch=sm_80")
+        launch_costs(program)
+        start_costs(program)
+        compile_cost("host")
+        compile_cost("avx2")
+    except BenchmarkError as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

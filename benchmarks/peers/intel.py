@@ -1,0 +1,62 @@
+"""The OpenCL C versions, on Intel's CPU runtime. This module runs in .venv-bench."""
+
+import functools
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl
+
+from benchmarks.building import KERNELS, BenchmarkError
+from benchmarks.cases import Argument, Array, Launch
+
+_ARCHITECTURES = {"avx512": "skx", "avx2": "core-avx2", "sse2": "corei7"}  # it has nothing below SSE4.2
+
+
+@functools.cache
+def _context(instruction_set: str) -> Any:
+    # The wheel's own .icd file holds a dummy path.
+    os.environ["OCL_ICD_FILENAMES"] = str(Path(sys.prefix, "lib", "libintelocl.so"))
+    warnings.simplefilter("ignore", pyopencl.CompilerWarning)  # it reports each kernel that it vectorised
+    if instruction_set != "host":
+        os.environ["CL_CONFIG_CPU_TARGET_ARCH"] = _ARCHITECTURES[instruction_set]
+    for platform in pyopencl.get_platforms():
+        devices = [device for device in platform.get_devices() if device.type & pyopencl.device_type.CPU]
+        if devices and "Intel" in platform.vendor:
+            return pyopencl.Context(devices[:1])
+    raise BenchmarkError("Intel's OpenCL runtime shows no CPU device")
+
+
+class Runner:
+    def __init__(self, launch: Launch, instruction_set: str) -> None:
+        profiling = pyopencl.command_queue_properties.PROFILING_ENABLE
+        self._queue = pyopencl.CommandQueue(_context(instruction_set), properties=profiling)
+        source = (KERNELS / f"{launch.kernel}.cl").read_text()
+        program = pyopencl.Program(self._queue.context, source).build("-cl-std=CL3.0", cache_dir=False)
+        self._kernel = pyopencl.Kernel(program, launch.kernel)
+        self._arguments = [self._upload(argument) for argument in launch.arguments]
+        self._kernel.set_args(*self._arguments)
+        self._block = launch.block
+        self._extent = tuple(blocks * size for blocks, size in zip(launch.grid, launch.block, strict=True))
+        self._result = np.empty_like(np.asarray(launch.arguments[-1]), order="C")
+
+    def run(self) -> float:
+        event = pyopencl.enqueue_nd_range_kernel(self._queue, self._kernel, self._extent, self._block)
+        event.wait()
+        return float(event.profile.end - event.profile.start) / 1e9
+
+    def result(self) -> Array:
+        pyopencl.enqueue_copy(self._queue, self._result, self._arguments[-1])
+        return self._result.copy()
+
+    def close(self) -> None:
+        self._arguments.clear()
+
+    def _upload(self, argument: Argument) -> Any:
+        if not isinstance(argument, np.ndarray):
+            return argument
+        flags = pyopencl.mem_flags.READ_WRITE | pyopencl.mem_flags.COPY_HOST_PTR
+        return pyopencl.Buffer(self._queue.context, flags, hostbuf=np.ascontiguousarray(argument))

@@ -1,0 +1,66 @@
+"""The CUDA kernels, built by nvcc and run on pobi through the driver API."""
+
+import ctypes
+import os
+import sys
+import time
+
+import numpy as np
+
+from benchmarks.building import KERNELS, BenchmarkError, build_ptx
+from benchmarks.cases import Argument, Array, Launch
+from pobi.home import library
+
+
+class Runner:
+    def __init__(self, launch: Launch, instruction_set: str) -> None:
+        os.environ["POBI_CPU"] = instruction_set
+        os.environ["POBI_PYTHON"] = sys.executable
+        self._driver = ctypes.CDLL(str(library("libcuda.so.1")))
+        self._call("cuInit", 0)
+        self._call("cuCtxSetCurrent", self._create("cuDevicePrimaryCtxRetain", 0))
+        module = self._create("cuModuleLoadData", build_ptx(KERNELS / f"{launch.kernel}.cu").read_bytes())
+        self._function = self._create("cuModuleGetFunction", module, launch.kernel.encode())
+        self._shape = [*launch.grid, 1, 1][:3] + [*launch.block, 1, 1][:3]
+
+        self._buffers: list[ctypes.c_void_p] = []
+        self._values = [self._upload(argument) for argument in launch.arguments]
+        self._parameters = (ctypes.c_void_p * len(self._values))(
+            *(value.ctypes.data for value in self._values)
+        )
+        self._result = np.empty_like(np.asarray(launch.arguments[-1]), order="C")
+
+    def run(self) -> float:
+        start = time.perf_counter()
+        self._call("cuLaunchKernel", self._function, *self._shape, 0, None, self._parameters, None)
+        self._call("cuCtxSynchronize")
+        return time.perf_counter() - start
+
+    def result(self) -> Array:
+        self._call(
+            "cuMemcpyDtoH_v2", self._result.ctypes, self._buffers[-1], ctypes.c_size_t(self._result.nbytes)
+        )
+        return self._result.copy()
+
+    def close(self) -> None:
+        for buffer in self._buffers:
+            self._call("cuMemFree_v2", buffer)
+
+    def _upload(self, argument: Argument) -> Array:
+        """The bytes that the kernel gets: a scalar's own, or the address of an array's copy on the device."""
+        if not isinstance(argument, np.ndarray):
+            return np.array(argument)
+        size = ctypes.c_size_t(argument.nbytes)
+        buffer = self._create("cuMemAlloc_v2", size)
+        self._call("cuMemcpyHtoD_v2", buffer, argument.tobytes(), size)
+        self._buffers.append(buffer)
+        return np.array(buffer.value, np.uint64)
+
+    def _call(self, function: str, *arguments: object) -> None:
+        if status := getattr(self._driver, function)(*arguments):
+            raise BenchmarkError(f"{function} gave error {status}")
+
+    def _create(self, function: str, *arguments: object) -> ctypes.c_void_p:
+        handle = ctypes.c_void_p()
+        self._call(function, ctypes.byref(handle), *arguments)
+        return handle

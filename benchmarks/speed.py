@@ -1,0 +1,96 @@
+"""Time the benchmark kernels on pobi and its peers: python -m benchmarks.speed [KERNEL ...]"""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Sequence
+
+from benchmarks.building import BenchmarkError
+from benchmarks.cases import CASES, Launch
+from benchmarks.peers.process import PEERS, PeerProcess
+from pobi.targets.cpu.options import INSTRUCTION_SETS
+
+_RUNS_IN_A_ROUND = 3  # after one more that warms the caches and wakes the threads
+_PAUSE = 0.03  # seconds, for the last peer's idle threads to stop spinning
+
+
+def measure(kernel: str, peers: Sequence[PeerProcess], rounds: int, small: bool = False) -> dict[str, float]:
+    """Each peer's median seconds. The peers take turns, so that a noisy moment falls on them all."""
+    problem = CASES[kernel].problem(small)
+    launch = Launch(kernel, problem.grid, problem.block, problem.arguments)
+    for peer in peers:
+        try:
+            errors = problem.count_errors(peer.prepare(launch))
+        except BenchmarkError as error:
+            raise BenchmarkError(f"{peer.name} failed: {error}") from None
+        if errors:
+            raise BenchmarkError(f"{peer.name} got {errors} of {problem.expected.size} values wrong")
+
+    samples: dict[str, list[float]] = {peer.name: [] for peer in peers}
+    for _ in range(rounds):
+        for peer in peers:
+            time.sleep(_PAUSE)
+            samples[peer.name] += peer.time(1 + _RUNS_IN_A_ROUND)[1:]
+    return {name: statistics.median(seconds) for name, seconds in samples.items()}
+
+
+def report(kernels: Sequence[str], peers: Sequence[PeerProcess], rounds: int, small: bool) -> bool:
+    """Print a row for each kernel as it ends. A ratio above 1 means that the first peer is the faster."""
+    first, *others = (peer.name for peer in peers)
+    _print_row("kernel", [f"{peer.name} ms" for peer in peers] + [f"vs {name}" for name in others])
+    ratios = []
+    for kernel in kernels:
+        try:
+            seconds = measure(kernel, peers, rounds, small)
+        except BenchmarkError as error:
+            print(f"{kernel}: {error}", flush=True)
+            continue
+        ratios.append([seconds[name] / seconds[first] for name in others])
+        _print_row(kernel, [f"{value:.2f}" for value in [*(s * 1e3 for s in seconds.values()), *ratios[-1]]])
+
+    # A mean that left out the failures would flatter.
+    complete = len(ratios) == len(kernels)
+    if complete and others:
+        means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)]
+        _print_row("geometric mean", [""] * len(peers) + means)
+    return complete
+
+
+def _print_row(title: str, cells: Sequence[str]) -> None:
+    print(f"{title:<16}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+
+
+def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", epilog=f"kernels: {', '.join(CASES)}")
+    add = parser.add_argument
+    add("kernels", nargs="*", default=list(CASES), metavar="KERNEL", help="default: all")
+    add("--peers", type=lambda text: text.split(","), default=PEERS, help=f"default: {','.join(PEERS)}")
+    add("--cpu", choices=INSTRUCTION_SETS, default="host", help="the instruction set, for every peer")
+    add("--rounds", type=int, default=5, help=f"each has {_RUNS_IN_A_ROUND} timed runs (default: 5)")
+    add("--small", action="store_true", help="tiny problems, to check the results quickly")
+    arguments = parser.parse_args(argv)
+    for chosen, known in ((arguments.kernels, CASES), (arguments.peers, PEERS)):
+        if unknown := [name for name in chosen if name not in known]:
+            parser.error(f"there is no {unknown[0]!r}; choose from {', '.join(known)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    return arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parse_arguments(argv)
+    peers: list[PeerProcess] = []
+    try:
+        peers += [PeerProcess(name, arguments.cpu) for name in dict.fromkeys(arguments.peers)]
+        return 0 if report(arguments.kernels, peers, arguments.rounds, arguments.small) else 1
+    except BenchmarkError as error:
+        print(error, file=sys.stderr)
+        return 1
+    finally:
+        for peer in peers:
+            peer.close()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
