@@ -15,7 +15,9 @@ struct KernelLaunch {
   uint32_t grid[3];
   uint32_t block[3];
   uint32_t dynamic_shared_size;
-  uint32_t local_size;  // per thread: the image's, plus the stack limit if it has kUsesStack; a multiple of 16
+  // Per thread, and a multiple of 16: the image's local_size, plus four times the stack limit if it has
+  // kUsesStack. Programs size that limit for NVIDIA's stack frames, which can be smaller than ours.
+  uint32_t local_size;
   uint32_t processor_count;
 };
 

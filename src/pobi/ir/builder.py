@@ -47,12 +47,12 @@ class Builder:
             if isinstance(operand, Value):
                 known.setdefault(word, operand.type)
         if to is not None:
-            known.setdefault(op.results[0], to)
+            known.setdefault(op.results[0].rstrip("+"), to)
         args = [
             operand if isinstance(operand, Value) else constant(known[word], operand)
             for word, operand in zip(op.operands, operands, strict=True)
         ]
-        return self.emit(op, args, [known[op.results[0]]], attrs).result
+        return self.emit(op, args, [known[op.results[0].rstrip("+")]], attrs).result
 
     def invert(self, value: Value) -> Value:
         return self.op(Op.XOR, value, -1)

@@ -111,6 +111,7 @@ class Special(StrEnum):
     GRID_DIM_X = "grid_dim_x"
     GRID_DIM_Y = "grid_dim_y"
     GRID_DIM_Z = "grid_dim_z"
+    THREAD = "thread"  # the linear index within the block
     LANE = "lane"
     WARP = "warp"  # within the block
     PROCESSOR = "processor"  # PTX's %smid

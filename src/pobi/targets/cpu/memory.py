@@ -1,0 +1,264 @@
+"""Loads and stores: scalar for one address, vector for neighbouring ones, and otherwise gathers."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pobi.ir.edit import is_movable
+from pobi.ir.nodes import Instr
+from pobi.ir.ops import Op
+from pobi.ir.types import Ordering, Scope
+from pobi.targets.cpu.addresses import Addresses
+from pobi.targets.cpu.lane_loops import LaneLoops, interleave
+from pobi.targets.cpu.warp import Warp
+from pobi.targets.llvm.arithmetic import kind_of
+from pobi.targets.llvm.writer import VOID, Kind, Val, Writer
+
+# Up to this many elements apart, moving the whole range and shuffling it beats a gather.
+_MAX_PITCH = 4
+
+
+@dataclass(frozen=True)
+class _Range:
+    """Lanes whose `count` elements each lie `pitch` elements apart, upwards or downwards."""
+
+    width: int
+    count: int
+    pitch: int
+    descending: bool
+
+    @property
+    def length(self) -> int:
+        return self.width * self.pitch
+
+    def position(self, lane: int, index: int) -> int:
+        return (self.width - 1 - lane if self.descending else lane) * self.pitch + index
+
+    def owners(self) -> list[tuple[int, int] | None]:
+        """The lane and element at each position, or None in a gap."""
+        pairs = [(lane, index) for lane in range(self.width) for index in range(self.count)]
+        owners = {self.position(*pair): pair for pair in pairs}
+        return [owners.get(position) for position in range(self.length)]
+
+
+class Memory:
+    def __init__(self, warp: Warp, addresses: Addresses, loops: LaneLoops) -> None:
+        self._warp = warp
+        self._writer = warp.writer
+        self._addresses = addresses
+        self._loops = loops
+
+    def load(self, instr: Instr) -> list[Val]:
+        element, count = kind_of(instr.result.type), len(instr.results)
+        with self._ordered(instr):
+            if self._warp.is_uniform(instr.args[0]):
+                return self._load_one(instr, self._addresses.strided(instr).first)
+            if self._addresses.stride(instr.args[0]) == 0:
+                return self._guarded(
+                    instr, False, lambda pointer: self._broadcast(instr, pointer), self._gather
+                )
+            span = self._range(instr, element, count)
+            if span is None:
+                return self._gather(instr)
+            masked = self._warp.machine.masks_loads(element.size)
+            return self._guarded(
+                instr,
+                not masked,
+                lambda pointer: self._load_range(span, element, pointer, masked),
+                self._gather,
+            )
+
+    def store(self, instr: Instr) -> list[Val]:
+        values = instr.args[1:]
+        with self._ordered(instr):
+            if self._addresses.stride(instr.args[0]) == 0:
+                return self._guarded(
+                    instr, False, lambda pointer: self._store_one(instr, pointer), self._scatter
+                )
+            span = self._range(instr, kind_of(values[0].type), len(values))
+            # AVX2 has masked stores, but AMD's processors take longer over one than over a loop.
+            masked = self._warp.machine.has_avx512
+            if span is None or (span.pitch > span.count and not masked):
+                return self._scatter(instr)
+            return self._guarded(
+                instr,
+                not masked,
+                lambda pointer: self._store_range(instr, span, pointer, masked),
+                self._scatter,
+            )
+
+    def fence(self, instr: Instr) -> list[Val]:
+        """A block is one host thread, and x86 itself keeps every order but a store before a load."""
+        is_local = instr.attrs.scope is Scope.BLOCK or instr.attrs.ordering is not Ordering.SEQ_CST
+        self._writer.emit(VOID, 'fence syncscope("singlethread") seq_cst' if is_local else "fence seq_cst")
+        return []
+
+    @contextmanager
+    def _ordered(self, instr: Instr) -> Iterator[None]:
+        """Keep LLVM from moving, merging or dropping an access that other threads watch."""
+        is_ordered = instr.attrs.ordering is not Ordering.WEAK
+        if is_ordered:
+            self.fence(Instr(Op.FENCE, []))
+        yield
+        if is_ordered:
+            self.fence(instr)
+
+    def _range(self, instr: Instr, element: Kind, count: int) -> _Range | None:
+        stride = self._addresses.stride(instr.args[0])
+        # Programs rely on an ordered vector being moved whole, which only the loop over lanes promises.
+        if stride is None or stride % element.size or _must_not_tear(instr, count):
+            return None
+        pitch = abs(stride) // element.size
+        return (
+            _Range(self._warp.width, count, pitch, stride < 0)
+            if count <= pitch <= max(count, _MAX_PITCH)
+            else None
+        )
+
+    def _guarded(
+        self,
+        instr: Instr,
+        needs_all_lanes: bool,
+        strided: Callable[[Val], list[Val]],
+        general: Callable[[Instr], list[Val]],
+    ) -> list[Val]:
+        warp, writer = self._warp, self._writer
+        pointer, holds = self._addresses.strided(instr)
+        if needs_all_lanes and not warp.is_full:
+            is_full = writer.compare("eq", warp.mask, warp.all_lanes)
+            holds = writer.op("and", holds, is_full) if holds else is_full
+        if holds is None:
+            return strided(pointer)
+        return writer.usually(holds, lambda: strided(pointer), lambda: general(instr))
+
+    # One address
+
+    def _load_one(self, instr: Instr, pointer: Val) -> list[Val]:
+        writer, element, count = self._writer, kind_of(instr.result.type), len(instr.results)
+        if _must_not_tear(instr, count):
+            whole = writer.emit(
+                element.times(count), f"load volatile {element.times(count)}, {pointer}, align 1"
+            )
+            return [writer.extract(whole, index) for index in range(count)]
+        pointers = [writer.offset(pointer, index * element.size) for index in range(count)]
+        return [writer.load(element, each, invariant=is_movable(instr)) for each in pointers]
+
+    def _broadcast(self, instr: Instr, pointer: Val) -> list[Val]:
+        return [self._writer.splat(scalar, self._warp.width) for scalar in self._load_one(instr, pointer)]
+
+    def _store_one(self, instr: Instr, pointer: Val) -> list[Val]:
+        """When lanes store to one address, any one of them may win."""
+        warp, writer = self._warp, self._writer
+        scalars = [
+            warp.scalar(value)
+            if warp.is_uniform(value)
+            else writer.extract(warp.vector(value), warp.first_lane())
+            for value in instr.args[1:]
+        ]
+        if _must_not_tear(instr, len(scalars)):
+            whole = writer.concatenate([writer.splat(scalar, 1) for scalar in scalars])
+            writer.emit(VOID, f"store volatile {whole}, {pointer}, align 1")
+        else:
+            for index, scalar in enumerate(scalars):
+                writer.store(scalar, writer.offset(pointer, index * scalar.kind.size))
+        return []
+
+    # Neighbouring addresses
+
+    def _load_range(self, span: _Range, element: Kind, pointer: Val, masked: bool) -> list[Val]:
+        writer, start = self._writer, self._range_start(span, element, pointer)
+        if masked and self._needs_mask(span):
+            kind = element.times(span.length)
+            name = f"llvm.masked.load.{kind.suffix}.p0"
+            whole = writer.call(name, kind, start, self._range_mask(span), Val(kind, "zeroinitializer"))
+        else:
+            # Gaps between lanes can be read, but the one after the last lane may be off the page.
+            whole = writer.load(element.times(span.length - span.pitch + span.count), start)
+        return _deinterleave(writer, whole, span)
+
+    def _store_range(self, instr: Instr, span: _Range, pointer: Val, masked: bool) -> list[Val]:
+        writer = self._writer
+        joined = writer.concatenate([self._warp.vector(value) for value in instr.args[1:]])
+        whole = writer.permute(
+            joined, [owner[1] * span.width + owner[0] if owner else 0 for owner in span.owners()]
+        )
+        start = self._range_start(span, whole.kind.times(0), pointer)
+        if masked and self._needs_mask(span):
+            writer.call(
+                f"llvm.masked.store.{whole.kind.suffix}.p0", VOID, whole, start, self._range_mask(span)
+            )
+        else:
+            writer.store(whole, start)
+        return []
+
+    def _range_start(self, span: _Range, element: Kind, pointer: Val) -> Val:
+        return (
+            self._writer.offset(pointer, -span.position(0, 0) * element.size) if span.descending else pointer
+        )
+
+    def _needs_mask(self, span: _Range) -> bool:
+        return not self._warp.is_full or span.pitch > span.count
+
+    def _range_mask(self, span: _Range) -> Val:
+        return self._writer.permute(
+            self._warp.lanes(), [owner[0] if owner else span.width for owner in span.owners()]
+        )
+
+    # Any addresses
+
+    def _gather(self, instr: Instr) -> list[Val]:
+        warp, writer = self._warp, self._writer
+        element, count = kind_of(instr.result.type), len(instr.results)
+        base, indices, scale = self._addresses.scattered(instr)
+        kind = element.times(count * warp.width)
+        if warp.machine.has_avx2 and count * element.size in (4, 8):
+            units = self._as_units(kind)
+            pointers = writer.offset(base, indices, scale)
+            name = f"llvm.masked.gather.{units.suffix}.{pointers.kind.suffix}"
+            whole = writer.bitcast(
+                writer.call(name, units, pointers, warp.lanes(), Val(units, "zeroinitializer")), kind
+            )
+        else:
+
+            def load(writer: Writer, base: Val, index: Val) -> Val:
+                return writer.load(element.times(count), writer.offset(base, index, scale))
+
+            [whole] = self._loops.map(f"gather.{scale}", [base], [indices], kind, load)
+        return _deinterleave(writer, whole, _Range(warp.width, count, count, False))
+
+    def _scatter(self, instr: Instr) -> list[Val]:
+        warp, writer = self._warp, self._writer
+        base, indices, scale = self._addresses.scattered(instr)
+        whole = interleave(writer, [warp.vector(value) for value in instr.args[1:]])
+        if warp.machine.has_avx512 and whole.kind.size // warp.width in (4, 8):
+            units = writer.bitcast(whole, self._as_units(whole.kind))
+            pointers = writer.offset(base, indices, scale)
+            writer.call(
+                f"llvm.masked.scatter.{units.kind.suffix}.{pointers.kind.suffix}",
+                VOID,
+                units,
+                pointers,
+                warp.lanes(),
+            )
+            return []
+
+        def store(writer: Writer, base: Val, index: Val, value: Val) -> None:
+            writer.store(value, writer.offset(base, index, scale))
+
+        return self._loops.map(f"scatter.{scale}", [base], [indices, whole], None, store)
+
+    def _as_units(self, kind: Kind) -> Kind:
+        """The same bits with one element for each lane."""
+        width = self._warp.width
+        return kind if kind.lanes == width else Kind(f"i{8 * kind.size // width}", width)
+
+
+def _must_not_tear(instr: Instr, count: int) -> bool:
+    return count > 1 and instr.attrs.ordering is not Ordering.WEAK
+
+
+def _deinterleave(writer: Writer, whole: Val, span: _Range) -> list[Val]:
+    lanes = range(span.width)
+    return [
+        writer.permute(whole, [span.position(lane, index) for lane in lanes]) for index in range(span.count)
+    ]

@@ -1,0 +1,58 @@
+"""Turns a kernel that is safe in lockstep into an LLVM function that runs one block."""
+
+from dataclasses import dataclass
+
+from pobi.ir.edit import dominators_with_entries, invariant_instructions
+from pobi.ir.interface import Dim3
+from pobi.ir.lockstep.analysis import Analysis
+from pobi.ir.lockstep.schedule import SUSPENSIONS
+from pobi.ir.nodes import Function
+from pobi.targets.cpu import abi
+from pobi.targets.cpu.control_flow import ControlFlow
+from pobi.targets.cpu.environment import PER_WARP, Environment
+from pobi.targets.cpu.instructions import Instructions
+from pobi.targets.cpu.machine import Machine
+from pobi.targets.cpu.warp import Warp
+from pobi.targets.cpu.warp_loop import WarpLoop
+from pobi.targets.llvm.writer import I32, PTR, Module
+
+_ENTRY_PARAMS = (PTR, PTR, I32, I32, I32)
+
+
+@dataclass(frozen=True)
+class Vectorized:
+    llvm: str
+    frame_size: int  # for each thread
+
+
+def vectorize(function: Function, analysis: Analysis, machine: Machine, block: Dim3 | None) -> Vectorized:
+    """Each suspension must be the first instruction of a block that is entered only by a jump."""
+    module = Module(machine.function_attributes)
+    _write_entry(module)
+    writer = module.define("run_block", I32, (*_ENTRY_PARAMS, PTR))
+    frames = writer.params[-1]
+    writer.unaliased.add(frames)
+
+    resumptions = [each for each in analysis.schedule.blocks() if each.instrs[0].op in SUSPENSIONS]
+    warp = Warp(writer, machine, analysis, dominators_with_entries(function, resumptions))
+    environment = Environment(writer)
+    thread_count = environment.thread_count(block)
+    loop = WarpLoop(warp, frames, thread_count, {each.instrs[0].op for each in resumptions})
+    instructions = Instructions(warp, environment, loop.first_thread)
+
+    # LLVM hoists these out of a plain loop over warps by itself, but not out of a warp's frame.
+    invariants = invariant_instructions(analysis.schedule.blocks(), PER_WARP) if resumptions else []
+    with writer.at(writer.entry):
+        for instr in invariants:
+            instructions.write(instr)
+
+    ControlFlow(warp, loop, instructions).write(set(invariants))
+    loop.finish()
+    return Vectorized(str(module), -(-warp.frame.size // warp.width))
+
+
+def _write_entry(module: Module) -> None:
+    """LLVM can be told that nothing else points into the frames only if they are a parameter."""
+    writer = module.define(abi.ENTRY, I32, _ENTRY_PARAMS, exported=True)
+    frames = writer.load(PTR, writer.offset(writer.params[1], abi.KernelWorkspace.frames.offset))
+    writer.finish(writer.call("run_block", I32, *writer.params, frames))

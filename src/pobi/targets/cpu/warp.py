@@ -1,0 +1,129 @@
+"""The warp being written: its active lanes, and how each IR value is held in LLVM.
+
+A value of exact shape is held as one scalar, that of lane 0. Any other is held as a vector.
+"""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from pobi.ir.cfg import Dominators
+from pobi.ir.layout import align_up
+from pobi.ir.lockstep.analysis import Analysis
+from pobi.ir.nodes import Block, Const, Value
+from pobi.targets.cpu.machine import Machine
+from pobi.targets.llvm.arithmetic import kind_of
+from pobi.targets.llvm.writer import I1, PTR, BasicBlock, Kind, Val, Writer, const, const_vector
+
+CACHE_LINE = 64
+
+
+class Frame:
+    """Memory of the warp's own, which keeps its state while other warps run."""
+
+    pointer = Val(PTR, "%frame")
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._offsets: dict[Hashable, int] = {}
+        self._end = 0
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._offsets
+
+    @property
+    def size(self) -> int:
+        return align_up(self._end, CACHE_LINE)
+
+    def load(self, key: Hashable, kind: Kind) -> Val:
+        return self._writer.load(kind, self.slot(key, kind), _alignment(kind))
+
+    def store(self, key: Hashable, value: Val) -> None:
+        self._writer.store(value, self.slot(key, value.kind), _alignment(value.kind))
+
+    def slot(self, key: Hashable, kind: Kind) -> Val:
+        if key not in self._offsets:
+            self._offsets[key] = align_up(self._end, _alignment(kind))
+            self._end = self._offsets[key] + kind.size
+        return self._writer.offset(self.pointer, self._offsets[key])
+
+
+def _alignment(kind: Kind) -> int:
+    return min(kind.size, CACHE_LINE)
+
+
+class _Definition(NamedTuple):
+    value: Val
+    block: Block | None  # None if it is the same for the whole block of threads
+    basic_block: BasicBlock
+
+
+class Warp:
+    def __init__(self, writer: Writer, machine: Machine, analysis: Analysis, unbroken: Dominators) -> None:
+        """In `unbroken`, a block dominates another only if no suspension can come between them."""
+        self.writer = writer
+        self.machine = machine
+        self.analysis = analysis
+        self.width = analysis.width
+        self.frame = Frame(writer)
+        self.all_lanes = const(Kind(f"i{self.width}"), -1)
+        self.block: Block | None = None
+        self.mask = self.all_lanes  # a bit for each active lane; never zero
+        self._unbroken = unbroken
+        self._definitions: dict[Hashable, _Definition] = {}
+
+    # Values
+
+    def define(self, key: Hashable, value: Val) -> None:
+        self._definitions[key] = _Definition(value, self.block, self.writer.block)
+
+    def fetch(self, key: Hashable) -> Val:
+        """What was defined under the key. If it must outlive a suspension, it goes through the frame."""
+        value, block, basic_block = self._definitions[key]
+        if block is None or self.block is None or self._unbroken.dominates(block, self.block):
+            return value
+        if key not in self.frame:
+            with self.writer.at(basic_block):
+                self.frame.store(key, value)
+        return self.frame.load(key, value.kind)
+
+    def kind(self, value: Value) -> Kind:
+        return kind_of(value.type, 0 if self.analysis.shape(value).exact else self.width)
+
+    def is_uniform(self, value: Value) -> bool:
+        return self.analysis.shape(value).is_uniform
+
+    def scalar(self, value: Value) -> Val:
+        """Lane 0 of a value of exact shape."""
+        return const(kind_of(value.type), value.bits) if isinstance(value, Const) else self.fetch(value)
+
+    def vector(self, value: Value) -> Val:
+        if isinstance(value, Const):
+            return const(kind_of(value.type, self.width), value.bits)
+        shape = self.analysis.shape(value)
+        return self.ramp(self.fetch(value), shape.stride or 0) if shape.exact else self.fetch(value)
+
+    def ramp(self, base: Val, stride: int) -> Val:
+        """`base + stride * lane`."""
+        spread = self.writer.splat(base, self.width)
+        return self.writer.op("add", spread, self.steps(base.kind, stride)) if stride else spread
+
+    def steps(self, element: Kind, stride: int) -> Val:
+        return const_vector(element, [stride * lane for lane in range(self.width)])
+
+    # Masks
+
+    @property
+    def is_full(self) -> bool:
+        """Whether every lane is known to be active."""
+        return self.mask == self.all_lanes
+
+    def lanes(self, mask: Val | None = None) -> Val:
+        """A mask, or the active one, as a vector of conditions."""
+        return self.writer.bitcast(mask or self.mask, I1.times(self.width))
+
+    def where(self, conditions: Val) -> Val:
+        """The mask of the active lanes whose condition holds."""
+        return self.writer.op("and", self.writer.bitcast(conditions, self.mask.kind), self.mask)
+
+    def first_lane(self, mask: Val | None = None) -> Val:
+        return self.writer.intrinsic("cttz", mask or self.mask, const(I1, 1))

@@ -1,0 +1,1 @@
+"""What the LLVM-based targets share: writing LLVM IR, and arithmetic on scalars or vectors."""
