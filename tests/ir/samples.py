@@ -1,12 +1,17 @@
-"""Bit patterns that are likely to show a mistake."""
+"""Bit patterns that are likely to show a mistake, and how to compare results."""
 
 from itertools import product
 
 import numpy as np
 
 from pobi.ir.formats import FORMATS
-from pobi.ir.semantics import UNSIGNED
+from pobi.ir.nodes import NO_ATTRS
+from pobi.ir.ops import Op
+from pobi.ir.semantics import UNSIGNED, evaluate
 from pobi.ir.types import Type
+
+INTEGERS = (Type.I8, Type.I16, Type.I32, Type.I64)
+FLOATS = (Type.F16, Type.BF16, Type.F32, Type.F64)
 
 
 def edges(type):
@@ -64,3 +69,27 @@ def operands(types, count, seed=0, edge_limit=None):
         np.concatenate([column, sample(type, count, [seed, position])])
         for position, (column, type) in enumerate(zip(columns, types, strict=True))
     ]
+
+
+def cancelling(type, count):
+    """Operands of an fma whose addend is within a few places of minus the product."""
+    a, b = sample(type, count, seed=2), sample(type, count, seed=3)
+    nudges = np.random.default_rng(4).integers(-2, 3, count).astype(a.dtype)
+    return [a, b, (evaluate(Op.FMUL, NO_ATTRS, [a, b], [type, type], type) ^ FORMATS[type].sign_bit) + nudges]
+
+
+def numbers(bits, type):
+    if type is Type.BF16:
+        return numbers(bits.astype(np.uint32) << 16, Type.F32)
+    with np.errstate(invalid="ignore"):
+        return bits.view(f"f{type.size}").astype(np.float64)
+
+
+def assert_same(actual, expected, type, args):
+    """Bit for bit, except that any NaN will do."""
+    assert actual.dtype == UNSIGNED[type]
+    wrong = actual != expected
+    if type.is_float:
+        wrong &= ~(np.isnan(numbers(actual, type)) & np.isnan(numbers(expected, type)))
+    cases = [[hex(array[row]) for array in (*args, actual, expected)] for row in np.flatnonzero(wrong)[:5]]
+    assert not cases, f"{wrong.sum()} wrong; operands, result and expected result: {cases}"

@@ -1,7 +1,9 @@
 """The fields of the float types."""
 
+import struct
 from dataclasses import dataclass
 
+from pobi.ir.nodes import Const
 from pobi.ir.types import Type
 
 # The types on which the `ftz` attribute acts.
@@ -44,3 +46,11 @@ FORMATS = {
     Type.F32: FloatFormat(32, 23),
     Type.F64: FloatFormat(64, 52),
 }
+
+
+def number_of(constant: Const) -> float:
+    """The numeric value of a float constant."""
+    if constant.type is Type.BF16:
+        return number_of(Const(Type.F32, constant.bits << 16))
+    layout = {Type.F16: "<e", Type.F32: "<f", Type.F64: "<d"}[constant.type]
+    return float(struct.unpack(layout, constant.bits.to_bytes(constant.type.size, "little"))[0])

@@ -3,10 +3,10 @@
 import json
 import math
 import re
-import struct
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
+from pobi.ir.formats import number_of
 from pobi.ir.interface import KernelInterface
 from pobi.ir.layout import align_up
 from pobi.ir.nodes import NO_ATTRS, Block, Cell, Const, Edge, Function, Instr, Program, Value, Variable
@@ -155,10 +155,7 @@ def _mnemonic(instr: Instr) -> str:
 def _number(constant: Const) -> str:
     if not constant.type.is_float:
         return str(constant.signed) if abs(constant.signed) < 1 << 20 else hex(constant.bits)
-    bits = constant.bits << 16 if constant.type is Type.BF16 else constant.bits
-    layout = {Type.F16: "<e", Type.F64: "<d"}.get(constant.type, "<f")
-    packed = bits.to_bytes(struct.calcsize(layout), "little")
-    (number,) = struct.unpack(layout, packed)
+    number = number_of(constant)
     if math.isnan(number):
         return hex(constant.bits)
     # Nine digits settle any f32.

@@ -111,6 +111,7 @@ def _specials(launch: Launch, block_index: Dim3) -> dict[Special, Array]:
     threads = np.arange(launch.thread_count)
     thread_index = np.unravel_index(threads, launch.block, order="F")
     facts: dict[Special, Array | int] = {
+        Special.THREAD: threads,
         Special.LANE: threads % WARP_SIZE,
         Special.WARP: threads // WARP_SIZE,
         Special.PROCESSOR: 0,
