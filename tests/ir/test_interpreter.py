@@ -1,8 +1,10 @@
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from pobi.ir import interpreter
 from pobi.ir.interpreter import AccessError, KernelFault, run
 from pobi.ir.parser import parse_program
 from pobi.ir.types import Fault
@@ -323,3 +325,13 @@ def test_endless_recursion_overflows_the_stack(locals):
 def test_bad_accesses_are_reported(access, message):
     with pytest.raises(AccessError, match=message):
         launch(f"{access}\nexit", "shared @s size 8")
+
+
+def test_the_example_in_the_manual():
+    blocks = (Path(__file__).parents[2] / "docs" / "ir.md").read_text().split("```")
+    program = parse_program(blocks[1])
+    verify(program)
+    names = {"numpy": np, "struct": struct, "interpreter": interpreter, "program": program}
+    exec(blocks[3].removeprefix("python"), names)
+    assert names["data"][:, -1].tolist() == [8] * 4
+    assert names["finished"].tolist() == [1]

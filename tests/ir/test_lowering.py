@@ -105,10 +105,19 @@ def test_conversions(rounding):
 @pytest.mark.parametrize("type", [F32, F64], ids=str)
 @pytest.mark.parametrize("rounding", ["down", "up", "zero"])
 @pytest.mark.parametrize(("scale", "addend"), [(252, 12582913), (0.3, -2), (-1e-30, 1e-29), (3, 1)])
-def test_fma_of_a_clamped_value_and_constants(type, rounding, scale, addend):
-    body = f"%low = fmax %a, 0\n%unit = fmin %low, 1\n%r = fma.{rounding} %unit, {scale}, {addend}"
+@pytest.mark.parametrize(
+    "clamp",
+    [
+        "%low = fmax %a, 0\n%unit = fmin %low, 1",
+        "%p = flt %a, 1\n%high = select %p, %a, 1\n%q = fle %a, 0\n%unit = select %q, 0, %high",
+    ],
+)
+def test_fma_of_a_clamped_value_and_constants(type, rounding, scale, addend, clamp):
+    body = f"{clamp}\n%r = fma.{rounding} %unit, {scale}, {addend}"
     check(body, [type], type)
-    assert (len(lowered(body, [type], type).entry.instrs) < 24) == (abs(addend) > abs(scale))
+    ops = [instr.op for instr in lowered(body, [type], type).instructions()]
+    takes_the_short_way = Op.FMUL not in ops
+    assert takes_the_short_way == (abs(addend) > abs(scale))
 
 
 def test_ftz_flushes_a_value_once():

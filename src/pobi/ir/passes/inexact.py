@@ -10,6 +10,7 @@ underflows, because a number that rounds to zero keeps its sign, while an exact 
 import math
 from dataclasses import dataclass
 
+from pobi.ir.bounds import bounds_of
 from pobi.ir.builder import Builder, constant
 from pobi.ir.formats import FORMATS, number_of
 from pobi.ir.nodes import Const, Value
@@ -160,25 +161,8 @@ def _addend_dominates(x: Value, y: Value, z: Value) -> bool:
     """Whether x * y + z adds something small to a constant, the usual way to round to a whole number."""
     if not isinstance(z, Const):
         return False
-    largest_product = max(map(abs, _bounds(x))) * max(map(abs, _bounds(y)))
+    largest_product = bounds_of(x).magnitude * bounds_of(y).magnitude
     return 4 * largest_product < abs(number_of(z)) < FORMATS[z.type].largest / 2
-
-
-def _bounds(value: Value, depth: int = 4) -> tuple[float, float]:
-    """The least and greatest number that the value can be, as far as constants and clamps show."""
-    if isinstance(value, Const) and math.isfinite(number_of(value)):
-        return number_of(value), number_of(value)
-    instr = value.instr
-    if instr is not None and depth and instr.op is Op.FLUSH:
-        low, high = _bounds(instr.args[0], depth - 1)
-        return min(low, 0), max(high, 0)
-    if instr is not None and depth and instr.op in (Op.FMIN, Op.FMAX):
-        other, limit = sorted(instr.args, key=lambda arg: isinstance(arg, Const))
-        if isinstance(limit, Const) and math.isfinite(number_of(limit)):
-            # The result is one of the operands, and the limit itself if the other is NaN.
-            (low, high), number = _bounds(other, depth - 1), number_of(limit)
-            return (min(low, number), number) if instr.op is Op.FMIN else (number, max(high, number))
-    return -math.inf, math.inf
 
 
 def _double_fma_error(b: Builder, x: Value, y: Value, z: Value, total: Value) -> Value:
