@@ -32,8 +32,12 @@ from pobi.ptx.syntax import (
 )
 
 
+def all_elements(operand: Operand) -> list[Operand]:
+    return operand.elements if isinstance(operand, Vector) else [operand]
+
+
 def elements_of(operand: Operand, count: int) -> list[Operand]:
-    elements = operand.elements if isinstance(operand, Vector) else [operand]
+    elements = all_elements(operand)
     if len(elements) != count:
         raise InvalidPtxError(f"an operand has {len(elements)} elements; give it {count}")
     return elements

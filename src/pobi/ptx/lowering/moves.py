@@ -5,7 +5,7 @@ from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import INT_OF_WIDTH, Space, Type
 from pobi.ptx.lowering.addresses import SPACE_MODIFIERS
-from pobi.ptx.lowering.emitter import Emitter, elements_of
+from pobi.ptx.lowering.emitter import Emitter, all_elements, elements_of
 from pobi.ptx.lowering.forms import BITS, FLOATS, HALVES, INTEGERS, Form, lowers
 from pobi.ptx.lowering.packing import pack, unpack
 from pobi.ptx.source import quote
@@ -49,7 +49,7 @@ def _regroup(code: Emitter, form: Form, source: Operand, destination: Operand) -
 
 
 def _pieces(form: Form, operand: Operand) -> tuple[list[Operand], Type]:
-    elements = operand.elements if isinstance(operand, Vector) else [operand]
+    elements = all_elements(operand)
     width = 8 * form.type.size // len(elements) if len(elements) in (1, 2, 4) else 0
     if width not in INT_OF_WIDTH or form.type.element is Type.PRED:
         raise InvalidPtxError(

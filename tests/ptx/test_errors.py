@@ -1,0 +1,187 @@
+"""Bad and unsupported PTX gives one clear error, and never any other exception."""
+
+import random
+import re
+
+import pytest
+
+from pobi.errors import InvalidPtxError, PobiError, UnsupportedError
+from pobi.ir.verifier import verify
+from pobi.ptx import PtxModule
+from tests.ptx.harness import HEADER, kernel
+from tests.ptx.test_control import CALLEES, PROTOTYPE, call
+from tests.ptx.test_module import DEBUG_PTX
+
+
+def line_of(source, text):
+    return source[: source.index(text)].count("\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("frobnicate.u32 %r1, %r2;", "`frobnicate.u32`: the opcode is unknown"),
+        ("add.sideways.u32 %r1, %r2, 1;", "`.sideways` is unknown"),
+        ("add.sat.u32 %r1, %r2, 1;", "`.sat` is unknown or does not fit"),
+        ("add.ftz.f64 %rd1, %rd2, %rd2;", "`.ftz`"),
+        ("add.rn.rz.f32 %f1, %f1, %f1;", "`.rz`"),
+        ("mul.u32 %r1, %r2, 1;", "add .lo or .hi or .wide"),
+        ("cvt.s32.f32 %r1, %f1;", "add .rni"),
+        ("add %r1, %r2, 1;", "type is missing"),
+        ("add.u32 %r1, %r2;", "it has 2 operands; give it 3"),
+        ("add.u32 %r1, %rd2, 1;", "`%rd2` is a 64-bit register; use a 32-bit one"),
+        ("add.u32 %r16, %r1, 1;", "`%r16` is not declared"),
+        ("add.u32 %r1, %r01, 1;", "`%r01` is not declared"),
+        ("add.u32 5, %r1, 1;", "nowhere to go"),
+        ("@%r1 ret;", "use a .pred one"),
+        ("bra nowhere;", "no label `nowhere`"),
+        ("{ hidden: } bra hidden;", "no label `hidden`"),
+        ("again: again: ret;", "declared twice"),
+        ("add.u32 %r1, %r2, 1 ret;", "expected `;`"),
+        ("ld.v4.u32 {%r1, %r2}, [%out];", "2 elements; give it 4"),
+        ("st.param.u64 [out], 0;", "read-only"),
+        ("ld.shared.u32 %r1, [out];", "another state space"),
+        (".param .b32 small; st.param.b64 [small], 0;", "outside the 4 bytes"),
+        ("mov.u32 %r1, 1 / 0;", "divides by zero"),
+        ("mov.u64 %rd1, 0x10000000000000000;", "64 bits"),
+        ("mov.u32 %r1, " + "9" * 5000 + ";", "expected a number"),
+        ("mov.u32 %r1, " + "(" * 5000 + ";", "nests over 64"),
+        ("mov.pred %p1, " + "!" * 5000 + "%p1;", "nests over 64"),
+        ("{" * 5000 + "}" * 5000, "nest over 256"),
+        (".reg .b32 %many<99999999999>;", "at most"),
+        (".local .b8 huge[1 << 30];", "larger than"),
+        (".shared .align 3 .b8 odd;", "power of two"),
+        ("/* never closed", "never ends"),
+        ("mov.u32 %r1, 五;", "expected a number"),
+    ],
+    ids=lambda text: ascii(text[:30]),
+)
+def test_a_malformed_statement_names_its_line_and_cause(statement, cause):
+    source = kernel(statement)
+    with pytest.raises(InvalidPtxError) as caught:
+        PtxModule([source]).check()
+    assert f"line {line_of(source, statement)}:" in str(caught.value)
+    assert cause in str(caught.value)
+    assert len(str(caught.value)) < 400
+
+
+@pytest.mark.parametrize(
+    ("sources", "cause"),
+    [
+        ([], "no PTX"),
+        ([b""], ".version"),
+        ([b"\x7fELF\x02\x01\x01\x00"], ".version"),
+        (["__global__ void k() {}"], ".version"),
+        ([".version 8.0\n.entry k() {}"], ".target"),
+        ([kernel("ret;")[:-3]], "cut off"),
+        ([HEADER + ".entry k(.param .u32"], "nothing more"),
+        ([HEADER + ".global .u32 a; .global .u32 a;"], "already defined"),
+        ([HEADER + ".global .u32 a[1] = {1, 2};"], "room for 1"),
+        ([HEADER + ".global .u64 a = missing;"], "`missing`"),
+        ([HEADER + ".global .b8 a[2][1 << 30] = {{1}, {1}};"], "spans over"),
+        ([HEADER + ".shared .u32 a = 1;"], "cannot have an initialiser"),
+        ([kernel("ret;")] * 2, "module 2, line 5: `k` is also defined"),
+    ],
+)
+def test_a_malformed_module(sources, cause):
+    with pytest.raises(InvalidPtxError, match=re.escape(cause)):
+        PtxModule(sources)
+
+
+@pytest.mark.parametrize("change", [("9.0", "10.0"), ("address_size 64", "address_size 32")])
+def test_an_unsupported_module(change):
+    with pytest.raises(UnsupportedError, match="build with"):
+        PtxModule([kernel("ret;").replace(*change)])
+
+
+def test_a_missing_kernel():
+    with pytest.raises(InvalidPtxError, match="no kernel `other`"):
+        PtxModule([kernel("ret;")]).translate("other")
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r1, %r2}, {%r3, %r4}, {%r5}, {%r1, %r2};",
+        "tex.1d.v4.f32.s32 {%f1, %f2, %f3, %f4}, [%rd1, {%r1}];",
+        "cp.async.cg.shared.global [%r1], [%rd1], 16;",
+        "vadd.s32.u32.s32.sat %r1, %r2.b0, %r3.h0;",
+        "mbarrier.init.shared::cta.b64 [%r1], 1;",
+        "bar.sync 1, 64;",
+        "bar.arrive 1, 64;",
+        "barrier.cluster.wait.aligned;",
+        "cvt.rn.satfinite.e4m3x2.f32 %h1, %f1, %f2;",
+        "ld.shared::cluster.u32 %r1, [%r2];",
+        "mov.u32 %r1, %cluster_ctarank;",
+        "call.uni elsewhere;",
+    ],
+)
+def test_an_unsupported_instruction_fails_only_the_kernels_that_reach_it(statement):
+    source = kernel(statement, ".extern .func elsewhere(); .entry fine() { ret; }")
+    module = PtxModule([source])
+    module.check()
+    verify(module.translate("fine"))
+    with pytest.raises(UnsupportedError) as caught:
+        module.translate("k")
+    opcode = statement.split()[0].rstrip(";")
+    assert str(caught.value).startswith(f"kernel k: PTX line {line_of(source, statement)}: `{opcode}`")
+
+
+FUZZ_SEEDS = [
+    DEBUG_PTX,
+    kernel(
+        f"""
+        .reg .v2 .f32 %v; .shared .align 8 .b8 s[16]; .local .u32 l[2];
+        top: ld.global.v2.f32 %v, [%mine+8]; fma.rn.ftz.f32 %f1, %v.x, %v.y, 0f3F800000;
+        cvt.rzi.s32.f32 %r1, %f1; cvt.rn.f16x2.f32 %r2, %f1, %f1; set.lt.u32.f16x2 %r2, %r2, %r1;
+        mov.b64 {{%r3, _}}, %rd1; add.cc.u32 %r1, %r1, 1; madc.hi.u32 %r1, %r1, %r2, (1 << 3);
+        shfl.sync.up.b32 %r1|%p1, %r1, 1, 0, -1; setp.lt.and.s32 %p1|%p2, %r1, 3, !%p1; @%p1 bra top;
+        atom.shared.cas.b32 %r1, [s+4], %r1, 0; cvta.local.u64 %rd2, l; st.u8 [%rd2], %r1; bar.sync 0;
+        lop3.b32 %r1, %r1, %r2, %r3, 0x96; ld.const.u64 %rd1, [c]; min.NaN.f32 %f1, %f1, 1.5;
+        {PROTOTYPE} {call("%r1", "%rd1", "%t", ", shape")} {call("%r1", "twice", 1)}
+        call (%rd3), malloc, (%rd2); call (%r1), inc, (%r1);
+        jumps: .branchtargets top, end; brx.idx %r1, jumps; end: ret;""",
+        f"""{CALLEES} .const .u64 c[2] = {{generic(table)+8, twice}};
+        .extern .func (.param .b64 p) malloc(.param .b64 n);
+        .func (.reg .b32 y) inc(.reg .b32 x) {{ add.u32 y, x, 1; }}""",
+    ),
+]
+
+
+def mutate(rng, pieces):
+    """Replace, drop or insert pieces. A word is mostly swapped for one that starts alike."""
+    pieces = list(pieces)
+    for _ in range(rng.randint(1, 2)):
+        position = rng.randrange(len(pieces))
+        alike = [piece for piece in pieces if piece[:1] == pieces[position][:1]]
+        extra = rng.choice(
+            [".pred", ".b128", ".v4", ".f16x2", ".b8", "[]", "0", "-1", "1e999", "_", "{}", "()"]
+        )
+        choices = [
+            "",
+            rng.choice(pieces),
+            rng.choice(alike),
+            rng.choice(alike),
+            extra,
+            pieces[position] + extra,
+        ]
+        pieces[position] = rng.choice(choices)
+    return "".join(pieces)
+
+
+@pytest.mark.parametrize("rounds", [500, pytest.param(20_000, marks=pytest.mark.full)])
+def test_mutated_ptx_is_refused_or_gives_valid_ir(rounds):
+    rng = random.Random(rounds)
+    seeds = [re.findall(r"\s*(?:[.%]?\w+|\S)", seed) for seed in FUZZ_SEEDS]
+    for seed in FUZZ_SEEDS:
+        verify(PtxModule([seed]).translate("k"))
+    refused = 0
+    for _ in range(rounds):
+        try:
+            module = PtxModule([mutate(rng, rng.choices(seeds, weights=[1, 5])[0])])
+            module.check()
+            verify(module.translate("k"))
+        except PobiError as error:
+            assert type(error) in (InvalidPtxError, UnsupportedError)
+            refused += 1
+    assert 0 < refused < rounds
