@@ -52,6 +52,22 @@ def test_block_parameters_are_assigned_together_in_a_divergent_loop():
     assert launch(body, threads=9) == [0, 1, 1, 2, 3, 5, 8, 13, 21]
 
 
+def test_threads_meet_again_after_a_divergent_loop():
+    body = """
+      jump loop(0)
+    loop(%i: i32):
+      %last = eq %i, %t
+      branch %last, done, again
+    again:
+      %next = add %i, 1
+      jump loop(%next)
+    done:
+      %mask = active_mask
+      store %slot, %mask
+      exit"""
+    assert launch(body, threads=8) == [0xFF] * 8
+
+
 def test_switch_and_cells():
     body = """
       set $c, 7

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pobi.errors import PobiError
-from pobi.ir.cfg import reverse_postorder
+from pobi.ir.cfg import Dominators
 from pobi.ir.interface import Dim3
 from pobi.ir.layout import align_up, pack, shared_layout
-from pobi.ir.nodes import Program
+from pobi.ir.loops import find_loops
+from pobi.ir.nodes import Block, Function, Program
 from pobi.ir.semantics import Array
 from pobi.ir.types import Fault
 
@@ -56,11 +57,21 @@ class Launch:
         stack_size = align_up(_STACK_SIZE, self.frame_align) if len(functions) > 1 else 0
         self.local_size = sum(self.frame_sizes.values()) + stack_size
         self.block_order = {
-            block: number
-            for function in functions
-            for number, block in enumerate(reverse_postorder(function.entry))
+            block: number for function in functions for number, block in enumerate(_program_order(function))
         }
 
     @property
     def output(self) -> str:
         return self.printed.decode(errors="replace")
+
+
+def _program_order(function: Function) -> list[Block]:
+    """Reverse postorder, but with the whole of a loop before the blocks that it leaves to."""
+    dominators = Dominators(function.entry)
+    loops = [loop for loop in find_loops(dominators) if loop.natural]
+
+    def nesting(block: Block) -> list[int]:
+        headers = [loop.header for loop in loops if block in loop.blocks]
+        return [dominators.position[enclosing] for enclosing in (*headers, block)]
+
+    return sorted(dominators.order, key=nesting)
