@@ -23,3 +23,4 @@ find_package(Threads REQUIRED)
 
 add_subdirectory(native/jit)
 add_subdirectory(native/loader)
+add_subdirectory(native/api)

@@ -1,0 +1,176 @@
+// Allocating memory, and what pointers report about themselves.
+#include "core/memory.h"
+
+#include <cstring>
+
+#include "api/face.h"
+#include "core/memory_pool.h"
+
+namespace pobi::driver {
+namespace {
+
+std::shared_ptr<const Allocation> known_allocation(const void* address,
+                                                   Status otherwise = Status::kInvalidValue) {
+  auto allocation = address_space().find(address);
+  require(allocation != nullptr, otherwise);
+  return allocation;
+}
+
+void require_managed(CUdeviceptr address, size_t size) {
+  auto allocation = known_allocation(to_pointer(address));
+  require(allocation->kind == MemoryKind::kManaged && size <= allocation->bytes_from(to_pointer(address)));
+}
+
+void check_location(CUmemLocation location) {
+  require(location.type >= CU_MEM_LOCATION_TYPE_DEVICE &&
+          location.type <= CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT);
+  if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) platform().slot(location.id);
+}
+
+CUmemLocation location_of(CUdevice device) {
+  return {device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, device};
+}
+
+// With no allocation, writes the null value of the attribute's type.
+void write_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr address,
+                     const Allocation* allocation) {
+  require(data != nullptr);
+  const Allocation none{nullptr, 0, MemoryKind::kDevice, CU_DEVICE_INVALID, nullptr};
+  const Allocation& found = allocation ? *allocation : none;
+  auto write = [data](auto value) { std::memcpy(data, &value, sizeof value); };
+  switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_CONTEXT: return write(found.context ? found.context->handle : nullptr);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      return write(!allocation ? 0 : found.on_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return write(allocation ? address : 0);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER: return write(found.kind != MemoryKind::kDevice ? address : 0);
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID: return write(found.id);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return write(found.ordinal);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return write(found.base);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return write(found.size);
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return write(found.pool ? found.pool->handle : nullptr);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return write(int{found.kind == MemoryKind::kManaged});
+    case CU_POINTER_ATTRIBUTE_MAPPED: return write(int{allocation != nullptr});
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+      return write(allocation ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+    case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE: return write(0);
+    default: throw Error(Status::kInvalidValue);
+  }
+}
+
+}  // namespace
+
+void cuMemGetInfo_v2(size_t* free, size_t* total) {
+  const Device& device = current_context().device;
+  if (free) *free = device.free_memory();
+  if (total) *total = device.info().total_memory;
+}
+
+void cuMemAlloc_v2(CUdeviceptr* address, size_t size) {
+  Context& context = current_context();
+  require(size > 0);
+  *address = to_address(allocate(context, size, MemoryKind::kDevice));
+}
+
+void cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height,
+                        unsigned element_size) {
+  require(width > 0 && height > 0 && (element_size == 4 || element_size == 8 || element_size == 16));
+  PitchedMemory memory = allocate_pitched(current_context(), width, height, 1);
+  *address = to_address(memory.base);
+  *pitch = memory.pitch;
+}
+
+void cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned flags) {
+  require(size > 0 && (flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST));
+  *address = to_address(allocate(current_context(), size, MemoryKind::kManaged, flags));
+}
+
+void cuMemFree_v2(CUdeviceptr address) { free_device_memory(to_pointer(address)); }
+
+void cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
+  auto allocation = known_allocation(to_pointer(address), Status::kNotFound);
+  if (base) *base = to_address(allocation->base);
+  if (size) *size = allocation->size;
+}
+
+void cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
+  require_flags(flags, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED);
+  // With unified addressing, all pinned memory is mapped.
+  *pointer = allocate(current_context(), size, MemoryKind::kPinned, flags | CU_MEMHOSTALLOC_DEVICEMAP);
+}
+
+void cuMemAllocHost_v2(void** pointer, size_t size) { cuMemHostAlloc(pointer, size, 0); }
+void cuMemFreeHost(void* pointer) { free_pinned_memory(pointer); }
+
+void cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
+  require_flags(flags, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
+                           CU_MEMHOSTREGISTER_IOMEMORY | CU_MEMHOSTREGISTER_READ_ONLY);
+  register_host_memory(current_context(), pointer, size, flags);
+}
+
+void cuMemHostUnregister(void* pointer) { unregister_host_memory(pointer); }
+
+void cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* pointer, unsigned flags) {
+  current_context();
+  require(flags == 0 && known_allocation(pointer)->kind != MemoryKind::kDevice);
+  *address = to_address(pointer);
+}
+
+void cuMemHostGetFlags(unsigned* flags, void* pointer) {
+  auto allocation = known_allocation(pointer);
+  require(allocation->on_host());
+  *flags = allocation->flags;
+}
+
+void cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdeviceptr address) {
+  auto allocation = known_allocation(to_pointer(address));
+  require(attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || allocation->kind != MemoryKind::kDevice);
+  write_attribute(data, attribute, address, allocation.get());
+}
+
+void cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** data,
+                            CUdeviceptr address) {
+  require(attributes && data);
+  auto allocation = address_space().find(to_pointer(address));
+  for (unsigned position = 0; position < count; ++position) {
+    write_attribute(data[position], attributes[position], address, allocation.get());
+  }
+}
+
+// Managed memory is never migrated, because it is already where the device works. So the calls that steer
+// migration only check their arguments.
+void cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,
+                           CUstream stream) {
+  find_stream(stream);
+  require(flags == 0);
+  check_location(location);
+  require_managed(address, size);
+}
+
+void cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
+  cuMemPrefetchAsync_v2(address, size, location_of(device), 0, stream);
+}
+
+void cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
+  current_context();
+  require(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY && advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY);
+  if (advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY) {
+    check_location(location);
+  }
+  require_managed(address, size);
+}
+
+void cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice device) {
+  cuMemAdvise_v2(address, size, advice, location_of(device));
+}
+
+void cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size, unsigned flags) {
+  find_stream(stream);
+  require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST || flags == CU_MEM_ATTACH_SINGLE);
+  require_managed(address, size);
+}
+
+}  // namespace pobi::driver

@@ -1,0 +1,115 @@
+// Streams, host callbacks and events.
+#include <algorithm>
+
+#include "api/face.h"
+#include "core/event.h"
+#include "core/limits.h"
+#include "core/thread_state.h"
+
+namespace pobi::driver {
+namespace {
+
+std::shared_ptr<Event> find_event(CUevent handle) { return handles<Event>().get(handle); }
+
+Status readiness(bool ready) { return ready ? Status::kSuccess : Status::kNotReady; }
+
+}  // namespace
+
+void cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) {
+  Context& context = current_context();
+  require_flags(flags, CU_STREAM_NON_BLOCKING);
+  auto kind = flags & CU_STREAM_NON_BLOCKING ? Stream::Kind::kNonBlocking : Stream::Kind::kBlocking;
+  priority = std::clamp(priority, kGreatestStreamPriority, kLeastStreamPriority);
+  store_handle(handle, handles<Stream>().add(std::make_shared<Stream>(context, kind, priority), &context));
+}
+
+void cuStreamCreate(CUstream* handle, unsigned flags) { cuStreamCreateWithPriority(handle, flags, 0); }
+void cuStreamDestroy_v2(CUstream stream) { handles<Stream>().remove(stream); }
+void cuStreamGetPriority(CUstream stream, int* priority) { *priority = find_stream(stream)->priority; }
+void cuStreamGetId(CUstream stream, unsigned long long* id) { *id = find_stream(stream)->id; }
+void cuStreamGetDevice(CUstream stream, CUdevice* device) { *device = find_stream(stream)->context.ordinal; }
+void cuStreamGetCtx(CUstream stream, CUcontext* context) {
+  store_handle(context, find_stream(stream)->context.handle);
+}
+
+void cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* green_context) {
+  cuStreamGetCtx(stream, context);
+  if (green_context) *green_context = nullptr;
+}
+
+void cuStreamGetFlags(CUstream stream, unsigned* flags) {
+  *flags =
+      find_stream(stream)->kind == Stream::Kind::kNonBlocking ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT;
+}
+
+Status cuStreamQuery(CUstream stream) { return readiness(find_stream(stream)->idle()); }
+void cuStreamSynchronize(CUstream stream) { find_stream(stream)->synchronize(); }
+
+void cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  require(flags == CU_EVENT_WAIT_DEFAULT);
+  find_event(event)->hold_up(*find_stream(stream));
+}
+
+void cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) {
+  require(callback && flags == 0);
+  find_stream(stream)->submit(HostTask{[=](Status status) {
+    if (status != Status::kDeinitialized) callback(stream, static_cast<CUresult>(status), data);
+  }});
+}
+
+void cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  require(function != nullptr);
+  find_stream(stream)->submit(HostTask{[=](Status status) {
+    if (status == Status::kSuccess) function(data);
+  }});
+}
+
+// Capture cannot begin, so no stream is being captured. Libraries ask before ordinary work.
+void cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
+  find_stream(stream);
+  *status = CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*) {
+  cuStreamIsCapturing(stream, status);
+}
+
+void cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph*,
+                               const CUgraphNode**, size_t*) {
+  cuStreamIsCapturing(stream, status);
+}
+
+void cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph*,
+                               const CUgraphNode**, const CUgraphEdgeData**, size_t*) {
+  cuStreamIsCapturing(stream, status);
+}
+
+void cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  require(static_cast<unsigned>(*mode) <= CU_STREAM_CAPTURE_MODE_RELAXED);
+  *mode = static_cast<CUstreamCaptureMode>(std::exchange(this_thread().capture_mode, *mode));
+}
+
+void cuEventCreate(CUevent* handle, unsigned flags) {
+  Context& context = current_context();
+  require_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
+  bool timed = !(flags & CU_EVENT_DISABLE_TIMING);
+  require(!(timed && flags & CU_EVENT_INTERPROCESS));
+  store_handle(handle, handles<Event>().add(std::make_shared<Event>(context, timed), &context));
+}
+
+void cuEventDestroy_v2(CUevent event) { handles<Event>().remove(event); }
+void cuEventRecord(CUevent event, CUstream stream) { find_event(event)->record(*find_stream(stream)); }
+
+void cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
+  require(flags == CU_EVENT_RECORD_DEFAULT);
+  cuEventRecord(event, stream);
+}
+
+Status cuEventQuery(CUevent event) { return readiness(find_event(event)->happened()); }
+void cuEventSynchronize(CUevent event) { find_event(event)->synchronize(); }
+
+Status cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {
+  return Event::elapsed(*find_event(start), *find_event(end), *milliseconds);
+}
+
+}  // namespace pobi::driver

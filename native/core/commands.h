@@ -1,0 +1,111 @@
+// The work that a stream can hold. A command is a plain value that owns what it needs in order to run.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/status.h"
+
+namespace pobi {
+
+class Executable;
+class Stream;
+
+using Shape = std::array<uint32_t, 3>;
+
+inline uint64_t volume(const Shape& shape) { return uint64_t{shape[0]} * shape[1] * shape[2]; }
+
+// The moment at which a stream has finished its first `count` commands. With no stream, the distant past.
+struct Point {
+  std::shared_ptr<Stream> stream;
+  uint64_t count = 0;
+
+  bool reached() const;
+  void wait() const;
+};
+
+struct Geometry {
+  Shape grid;
+  Shape block;
+  size_t dynamic_shared_size;
+};
+
+// Where the variables of one loaded module are.
+struct ModuleMemory {
+  std::vector<void*> globals;  // by slot
+  char* constants = nullptr;
+  uint32_t constants_size = 0;
+  std::vector<std::shared_ptr<void>> storage;
+};
+
+struct Launch {
+  std::shared_ptr<const Executable> executable;
+  std::shared_ptr<const ModuleMemory> memory;
+  Geometry geometry;
+  uint32_t stack_size;
+  std::string parameters;
+};
+
+constexpr size_t kMaxParameterSize = 32764;
+
+struct Extent {
+  size_t width;  // in bytes
+  size_t height = 1;
+  size_t depth = 1;
+
+  size_t rows() const { return height * depth; }
+};
+
+// Rows of bytes. Linear memory is one row.
+struct Region {
+  char* base;
+  size_t pitch = 0;
+  size_t slice_pitch = 0;
+
+  char* row(size_t index, const Extent& extent) const {
+    return base + index / extent.height * slice_pitch + index % extent.height * pitch;
+  }
+};
+
+struct Copy {
+  Region to;
+  Region from;
+  Extent extent;
+  std::shared_ptr<void> staging = nullptr;  // holds `from`, when that is a snapshot of the host's memory
+};
+
+struct Fill {
+  Region to;
+  Extent extent;
+  uint32_t value;
+  uint32_t element_size;  // 1, 2 or 4
+};
+
+// Keeps memory alive until the work before it is done.
+struct Release {
+  std::shared_ptr<void> storage;
+};
+
+struct Record {
+  std::shared_ptr<std::atomic<uint64_t>> time_ns;
+};
+
+struct Wait {
+  Point point;
+};
+
+// Runs even in a context that has failed, and is told so.
+struct HostTask {
+  std::function<void(Status)> function;
+};
+
+using Command = std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask>;
+
+}  // namespace pobi

@@ -1,0 +1,51 @@
+// What the core needs from a kind of hardware. Implementations are in native/devices/.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/commands.h"
+#include "jit/client.h"
+
+namespace pobi {
+
+class Services;
+
+struct DeviceInfo {
+  std::string name;
+  uint32_t processor_count;
+  size_t total_memory;
+  size_t cache_size;
+};
+
+// A kernel compiled for a device.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual uint32_t static_shared_size() const = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  virtual size_t free_memory() const = 0;
+
+  // Aligned to 512 bytes, and not cleared.
+  virtual std::shared_ptr<void> allocate(size_t size) = 0;
+
+  // With no `block`, the result serves any block shape.
+  virtual std::shared_ptr<const Executable> load(jit::ModuleCode& code, const std::string& kernel,
+                                                 std::optional<Shape> block) = 0;
+
+  // These return when the work is done, and several streams may call them at once. An Error from them
+  // ruins the context.
+  virtual void run(const Launch& launch, Services& services) = 0;
+  virtual void run(const Copy& copy) = 0;
+  virtual void run(const Fill& fill) = 0;
+};
+
+}  // namespace pobi

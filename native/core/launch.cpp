@@ -1,0 +1,90 @@
+#include "core/launch.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/context.h"
+#include "core/limits.h"
+#include "core/platform.h"
+
+namespace pobi {
+namespace {
+
+bool fits(const Shape& shape, const Shape& limit) {
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 0 || shape[axis] > limit[axis]) return false;
+  }
+  return true;
+}
+
+void check_geometry(const Function& function, const Geometry& geometry) {
+  require(fits(geometry.grid, kMaxGrid) && fits(geometry.block, kMaxBlock), Status::kInvalidConfiguration);
+  require(volume(geometry.block) <= kMaxBlockThreads, Status::kInvalidConfiguration);
+  require(volume(geometry.block) <= max_block_threads(function));
+  const Shape& required = function.interface.required_block;
+  require(required[0] == 0 || required == geometry.block);
+}
+
+}  // namespace
+
+std::string pack_parameters(const Function& function, void* const* arguments) {
+  const auto& parameters = function.interface.parameters;
+  require(arguments || parameters.empty());
+  std::string packed(function.interface.parameter_size, '\0');
+  for (size_t position = 0; position < parameters.size(); ++position) {
+    require(arguments[position] != nullptr);
+    std::memcpy(&packed[parameters[position].offset], arguments[position], parameters[position].size);
+  }
+  return packed;
+}
+
+std::string copy_parameters(const Function& function, const void* buffer, size_t size) {
+  size_t needed = function.interface.parameter_size;
+  if (needed == 0) return "";
+  require(buffer && size >= needed);
+  return std::string(static_cast<const char*>(buffer), needed);
+}
+
+void launch(Function& function, const Geometry& geometry, std::string parameters, Stream& stream) {
+  require(&function.module.context == &stream.context, Status::kInvalidHandle);
+  require(parameters.size() <= kMaxParameterSize);
+  check_geometry(function, geometry);
+  std::shared_ptr<const Executable> executable = function.executable(geometry.block);
+  require(geometry.dynamic_shared_size <=
+          max_dynamic_shared_size(function, executable->static_shared_size()));
+  stream.submit(Launch{std::move(executable), function.module.memory, geometry, stream.context.stack_size,
+                       std::move(parameters)});
+}
+
+uint32_t max_block_threads(const Function& function) {
+  const jit::KernelInterface& interface = function.interface;
+  uint64_t declared = interface.required_block[0] ? volume(interface.required_block) : interface.max_threads;
+  return declared ? std::min<uint64_t>(declared, kMaxBlockThreads) : kMaxBlockThreads;
+}
+
+uint32_t max_dynamic_shared_size(const Function& function, uint32_t static_size) {
+  int chosen = function.max_dynamic_shared_size;
+  if (chosen != Function::kUnset) return chosen;
+  return kDefaultSharedSize - std::min(static_size, kDefaultSharedSize);
+}
+
+void set_max_dynamic_shared_size(Function& function, int size) {
+  uint32_t limit = processor_limits(platform().capability).block_shared_size;
+  require(size >= 0 && uint64_t{function.attributes().shared_size} + size <= limit);
+  function.max_dynamic_shared_size = size;
+}
+
+uint32_t blocks_per_processor(Function& function, uint32_t threads, size_t dynamic_shared_size) {
+  require(threads > 0);
+  uint32_t static_size = function.attributes().shared_size;
+  if (threads > max_block_threads(function)) return 0;
+  if (dynamic_shared_size > max_dynamic_shared_size(function, static_size)) return 0;
+
+  ProcessorLimits limits = processor_limits(platform().capability);
+  uint32_t warps = (threads + kWarpSize - 1) / kWarpSize;
+  uint32_t blocks = std::min(limits.blocks, limits.threads / kWarpSize / warps);
+  uint32_t shared_size = static_size + dynamic_shared_size + limits.reserved_shared_size;
+  return shared_size ? std::min(blocks, limits.shared_size / shared_size) : blocks;
+}
+
+}  // namespace pobi

@@ -1,0 +1,113 @@
+#include "core/memory.h"
+
+#include "core/context.h"
+#include "core/immortal.h"
+#include "core/memory_pool.h"
+
+namespace pobi {
+namespace {
+
+constexpr size_t kPitchAlignment = 512;
+
+void remove_when_unused(const Allocation& allocation) {
+  (allocation.context ? *allocation.context : current_context()).synchronize();
+  require(address_space().remove(allocation.base));
+}
+
+}  // namespace
+
+void AddressSpace::add(Allocation allocation) {
+  std::lock_guard lock(mutex_);
+  auto after = allocations_.lower_bound(allocation.base + allocation.size);
+  if (after != allocations_.begin()) {
+    const Allocation& before = *std::prev(after)->second;
+    require(before.base + before.size <= allocation.base, Status::kAlreadyRegistered);
+  }
+  allocation.id = next_id_++;
+  const char* base = allocation.base;
+  allocations_.emplace_hint(after, base, std::make_shared<Allocation>(std::move(allocation)));
+}
+
+std::shared_ptr<const Allocation> AddressSpace::find(const void* address) const {
+  const char* byte = static_cast<const char*>(address);
+  std::lock_guard lock(mutex_);
+  auto after = allocations_.upper_bound(byte);
+  if (after == allocations_.begin()) return nullptr;
+  const auto& allocation = std::prev(after)->second;
+  return byte < allocation->base + allocation->size ? allocation : nullptr;
+}
+
+bool AddressSpace::remove(const void* base) {
+  std::lock_guard lock(mutex_);
+  return allocations_.erase(static_cast<const char*>(base)) > 0;
+}
+
+void AddressSpace::remove_owned_by(const Context& context) {
+  std::lock_guard lock(mutex_);
+  for (auto entry = allocations_.begin(); entry != allocations_.end();) {
+    entry = entry->second->context == &context ? allocations_.erase(entry) : std::next(entry);
+  }
+}
+
+AddressSpace& address_space() { return immortal<AddressSpace>(); }
+
+void* allocate(Context& context, size_t size, MemoryKind kind, unsigned flags) {
+  if (size == 0) return nullptr;
+  std::shared_ptr<void> storage = context.device.allocate(size);
+  char* base = static_cast<char*>(storage.get());
+  address_space().add({base, size, kind, context.ordinal, &context, flags, std::move(storage)});
+  return base;
+}
+
+PitchedMemory allocate_pitched(Context& context, size_t width, size_t height, size_t depth) {
+  size_t pitch = checked_sum(width, kPitchAlignment - 1) / kPitchAlignment * kPitchAlignment;
+  size_t size = checked_product(pitch, checked_product(height, depth));
+  return {allocate(context, size, MemoryKind::kDevice), pitch};
+}
+
+void free_device_memory(void* base) {
+  current_context();
+  if (!base) return;
+  auto allocation = address_space().find(base);
+  require(allocation && allocation->base == base && allocation->storage && !allocation->on_host());
+  remove_when_unused(*allocation);
+  if (allocation->pool) allocation->pool->take_back(*allocation, Point{});
+}
+
+void free_pinned_memory(void* base) {
+  if (!base) return;
+  auto allocation = address_space().find(base);
+  require(allocation && allocation->base == base && allocation->kind == MemoryKind::kPinned);
+  remove_when_unused(*allocation);
+}
+
+void register_host_memory(Context& context, void* base, size_t size, unsigned flags) {
+  require(base && size > 0);
+  checked_sum(reinterpret_cast<uintptr_t>(base), size);
+  auto known = address_space().find(base);
+  require(!known || known->kind == MemoryKind::kRegistered);
+  address_space().add(
+      {static_cast<char*>(base), size, MemoryKind::kRegistered, context.ordinal, &context, flags});
+}
+
+void unregister_host_memory(void* base) {
+  require(base != nullptr);
+  auto allocation = address_space().find(base);
+  require(allocation && allocation->kind == MemoryKind::kRegistered, Status::kNotRegistered);
+  require(allocation->base == base);
+  remove_when_unused(*allocation);
+}
+
+size_t checked_product(size_t first, size_t second) {
+  size_t product;
+  require(!__builtin_mul_overflow(first, second, &product));
+  return product;
+}
+
+size_t checked_sum(size_t first, size_t second) {
+  size_t sum;
+  require(!__builtin_add_overflow(first, second, &sum));
+  return sum;
+}
+
+}  // namespace pobi

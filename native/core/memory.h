@@ -1,0 +1,71 @@
+// Which addresses CUDA knows, and as what. All devices and the host share one address space.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+
+namespace pobi {
+
+class Context;
+class MemoryPool;
+
+enum class MemoryKind { kDevice, kManaged, kPinned, kRegistered };
+
+struct Allocation {
+  char* base;
+  size_t size;
+  MemoryKind kind;
+  int ordinal;
+  Context* context;  // null for what outlives contexts: memory from a pool, and a module's variables
+  unsigned flags = 0;
+  std::shared_ptr<void> storage = nullptr;  // null where the program cannot free it
+  std::shared_ptr<MemoryPool> pool = nullptr;
+  uint64_t id = 0;
+
+  bool on_host() const { return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered; }
+  size_t bytes_from(const void* address) const { return base + size - static_cast<const char*>(address); }
+};
+
+class AddressSpace {
+ public:
+  void add(Allocation allocation);
+
+  // The allocation that holds `address`, or null.
+  std::shared_ptr<const Allocation> find(const void* address) const;
+
+  // Returns false if nothing starts at `base`.
+  bool remove(const void* base);
+  void remove_owned_by(const Context& context);
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<const char*, std::shared_ptr<const Allocation>> allocations_;
+  uint64_t next_id_ = 1;
+};
+
+AddressSpace& address_space();
+
+// Null for a size of zero.
+void* allocate(Context& context, size_t size, MemoryKind kind, unsigned flags = 0);
+
+struct PitchedMemory {
+  void* base;
+  size_t pitch;
+};
+PitchedMemory allocate_pitched(Context& context, size_t width, size_t height, size_t depth);
+
+// These three wait for the work that may still use the memory.
+void free_device_memory(void* base);
+void free_pinned_memory(void* base);
+void unregister_host_memory(void* base);
+
+void register_host_memory(Context& context, void* base, size_t size, unsigned flags);
+
+// Arithmetic on sizes that a program chose. Overflow is an invalid value.
+size_t checked_product(size_t first, size_t second);
+size_t checked_sum(size_t first, size_t second);
+
+}  // namespace pobi

@@ -1,0 +1,124 @@
+#include "core/memory_pool.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/handles.h"
+#include "core/stream.h"
+
+namespace pobi {
+namespace {
+
+struct LivePools {
+  std::mutex mutex;
+  std::set<MemoryPool*> pools;
+};
+
+// Lets the programs that never free into a pool synchronise without taking its locks.
+std::atomic<bool> any_spares{false};
+
+size_t block_size(size_t size) {
+  constexpr size_t kGranule = 512;
+  require(size <= SIZE_MAX - kGranule, Status::kOutOfMemory);
+  return (size + kGranule - 1) / kGranule * kGranule;
+}
+
+void raise(MemoryPool::Gauge& gauge, size_t size) {
+  gauge.current += size;
+  gauge.high = std::max(gauge.high, gauge.current);
+}
+
+}  // namespace
+
+void* MemoryPool::create(Device& device, int ordinal, size_t max_size) {
+  auto pool = std::make_shared<MemoryPool>(device, ordinal, max_size);
+  pool->handle = handles<MemoryPool>().add(pool);
+  return pool->handle;
+}
+
+MemoryPool::MemoryPool(Device& device, int ordinal, size_t max_size)
+    : ordinal(ordinal), device_(device), max_size_(max_size ? max_size : SIZE_MAX) {
+  LivePools& live = immortal<LivePools>();
+  std::lock_guard lock(live.mutex);
+  live.pools.insert(this);
+}
+
+MemoryPool::~MemoryPool() {
+  LivePools& live = immortal<LivePools>();
+  std::lock_guard lock(live.mutex);
+  live.pools.erase(this);
+}
+
+std::shared_ptr<void> MemoryPool::take_spare(size_t size, const Stream& stream) {
+  auto [first, last] = spares_.equal_range(size);
+  auto spare = std::find_if(first, last, [&](const auto& entry) {
+    const Point& unused_from = entry.second.unused_from;
+    return unused_from.stream.get() == &stream || (state_.reuse_opportunistically && unused_from.reached());
+  });
+  return spare == last ? nullptr : std::move(spares_.extract(spare).mapped().storage);
+}
+
+std::shared_ptr<void> MemoryPool::reserve(size_t size) {
+  require(size <= max_size_ - state_.used.current, Status::kOutOfMemory);
+  drop_spares(size > device_.free_memory() ? 0 : max_size_ - size);
+  std::shared_ptr<void> storage = device_.allocate(size);
+  raise(state_.reserved, size);
+  return storage;
+}
+
+void* MemoryPool::allocate(size_t size, Stream& stream) {
+  if (size == 0) return nullptr;
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<void> storage = take_spare(block_size(size), stream);
+  if (!storage) storage = reserve(block_size(size));
+  raise(state_.used, block_size(size));
+  lock.unlock();
+
+  char* base = static_cast<char*>(storage.get());
+  address_space().add(
+      {base, size, MemoryKind::kDevice, ordinal, nullptr, 0, std::move(storage), shared_from_this()});
+  return base;
+}
+
+void MemoryPool::take_back(const Allocation& allocation, Point unused_from) {
+  size_t size = block_size(allocation.size);
+  std::lock_guard lock(mutex_);
+  state_.used.current -= size;
+  spares_.emplace(size, Spare{allocation.storage, std::move(unused_from)});
+  any_spares = true;
+}
+
+// A block that is still in use may be dropped too: its Release command keeps it alive.
+void MemoryPool::drop_spares(size_t keep) {
+  while (state_.reserved.current > keep && !spares_.empty()) {
+    auto largest = std::prev(spares_.end());
+    state_.reserved.current -= largest->first;
+    spares_.erase(largest);
+  }
+}
+
+void MemoryPool::trim_to(size_t size) {
+  std::lock_guard lock(mutex_);
+  drop_spares(size);
+}
+
+void MemoryPool::trim_all_to_thresholds() {
+  if (!any_spares) return;
+  LivePools& live = immortal<LivePools>();
+  std::lock_guard lock(live.mutex);
+  for (MemoryPool* pool : live.pools) {
+    std::lock_guard pool_lock(pool->mutex_);
+    pool->drop_spares(pool->state_.release_threshold);
+  }
+}
+
+void free_in_order(void* base, Stream& stream) {
+  if (!base) return;
+  auto allocation = address_space().find(base);
+  require(allocation && allocation->base == base && allocation->storage && !allocation->on_host());
+  require(address_space().remove(base));
+  Point unused_from = stream.submit(Release{allocation->storage});
+  if (allocation->pool) allocation->pool->take_back(*allocation, std::move(unused_from));
+}
+
+}  // namespace pobi

@@ -1,0 +1,64 @@
+#include "core/services.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "core/printf.h"
+
+namespace pobi {
+
+int Services::print(const char* format, const char* arguments) {
+  if (!format) return -1;
+  Formatted formatted = format_packed(format, arguments);
+  std::lock_guard lock(text_mutex_);
+  text_ += formatted.text;
+  has_text_ = true;
+  // A GPU overwrites the oldest text when its buffer is full. We can write it out instead.
+  if (text_.size() >= print_limit) write_text();
+  return formatted.argument_count;
+}
+
+void Services::flush() {
+  if (!has_text_) return;
+  std::lock_guard lock(text_mutex_);
+  write_text();
+}
+
+void Services::write_text() {
+  std::fwrite(text_.data(), 1, text_.size(), stdout);
+  std::fflush(stdout);
+  text_.clear();
+  has_text_ = false;
+}
+
+void* Services::allocate(size_t size) {
+  std::lock_guard lock(heap_mutex_);
+  size_t limit = heap_limit;
+  if (size > limit || heap_used_ > limit - size) return nullptr;
+  void* pointer = std::malloc(size);
+  if (!pointer) return nullptr;
+  heap_[pointer] = size;
+  heap_used_ += size;
+  return pointer;
+}
+
+void Services::release(void* pointer) {
+  std::lock_guard lock(heap_mutex_);
+  auto block = heap_.extract(pointer);
+  if (block.empty()) return;
+  heap_used_ -= block.mapped();
+  std::free(pointer);
+}
+
+void Services::reset() {
+  flush();
+  std::lock_guard lock(heap_mutex_);
+  for (const auto& block : heap_) std::free(block.first);
+  heap_.clear();
+  heap_used_ = 0;
+  print_limit = kDefaultPrintLimit;
+  heap_limit = kDefaultHeapLimit;
+  cancelled_ = false;
+}
+
+}  // namespace pobi

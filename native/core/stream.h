@@ -1,0 +1,59 @@
+// Streams, and the threads that run their commands.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "core/commands.h"
+
+namespace pobi {
+
+class Context;
+
+class Stream : public std::enable_shared_from_this<Stream> {
+ public:
+  enum class Kind {
+    kLegacy,  // it waits for the context's blocking streams, and they wait for it
+    kBlocking,
+    kNonBlocking,
+  };
+
+  Stream(Context& context, Kind kind, int priority = 0);
+
+  // Returns the point at which the command is done.
+  Point submit(Command command);
+
+  // What a synchronisation waits for. For the legacy stream that includes the blocking streams.
+  std::vector<Point> outstanding();
+
+  bool idle();
+  void synchronize();
+
+  Context& context;
+  const Kind kind;
+  const int priority;  // reported back, and otherwise only a hint
+  const uint64_t id;
+
+ private:
+  friend class Scheduler;
+  friend struct Point;
+
+  static constexpr uint64_t kNever = UINT64_MAX;
+
+  // The scheduler's lock guards the rest. `completed_` may also be read without it.
+  std::deque<Command> queue_;
+  uint64_t submitted_ = 0;
+  std::atomic<uint64_t> completed_{0};
+  uint64_t legacy_count_awaited_ = 0;
+  std::vector<std::pair<uint64_t, std::shared_ptr<Stream>>> parked_;  // streams that wait for a count of ours
+  std::condition_variable progress_;
+  uint64_t wake_hosts_at_ = kNever;
+};
+
+// The end of each stream of `context` that has work, or of every context if it is null.
+std::vector<Point> outstanding_work(const Context* context);
+
+}  // namespace pobi

@@ -1,0 +1,90 @@
+#include "core/transfer.h"
+
+#include <cstring>
+
+#include "core/context.h"
+#include "core/memory.h"
+
+namespace pobi {
+namespace {
+
+// An asynchronous copy from pageable memory takes a snapshot up to this size, and waits above it.
+constexpr size_t kMaxStagedSize = 4 << 20;
+
+enum class Residence { kPageable, kHost, kDevice };
+
+bool is_empty(const Extent& extent) { return extent.width == 0 || extent.height == 0 || extent.depth == 0; }
+
+size_t span(const Region& region, const Extent& extent) {
+  require(checked_product(extent.height, extent.depth) == 1 || region.pitch >= extent.width,
+          Status::kInvalidPitch);
+  size_t last_slice = checked_product(extent.depth - 1, region.slice_pitch);
+  size_t last_row = checked_product(extent.height - 1, region.pitch);
+  return checked_sum(checked_sum(last_slice, last_row), extent.width);
+}
+
+Residence locate(const Region& region, const Extent& extent, Side side) {
+  require(region.base != nullptr);
+  size_t size = span(region, extent);
+  auto allocation = address_space().find(region.base);
+  if (allocation && size <= allocation->bytes_from(region.base)) {
+    return allocation->kind == MemoryKind::kDevice ? Residence::kDevice : Residence::kHost;
+  }
+  // A program may register only a part of its own array.
+  require(side == Side::kAny && (!allocation || allocation->kind == MemoryKind::kRegistered));
+  return Residence::kPageable;
+}
+
+// Points the copy at a snapshot of its source, so that the program can reuse the original.
+bool stage(Copy& copy) {
+  const Extent& extent = copy.extent;
+  size_t size = checked_product(extent.width, extent.rows());
+  if (size > kMaxStagedSize) return false;
+  std::shared_ptr<char[]> snapshot(new char[size]);
+  for (size_t row = 0; row < extent.rows(); ++row) {
+    std::memcpy(snapshot.get() + row * extent.width, copy.from.row(row, extent), extent.width);
+  }
+  copy.from = {snapshot.get(), extent.width, extent.width * extent.height};
+  copy.staging = std::move(snapshot);
+  return true;
+}
+
+}  // namespace
+
+void submit_copy(Copy copy, Direction direction, Stream& stream, Form form) {
+  if (is_empty(copy.extent)) return;
+  Residence to = locate(copy.to, copy.extent, direction.to);
+  Residence from = locate(copy.from, copy.extent, direction.from);
+
+  bool waits;
+  if (form == Form::kSynchronous) {
+    waits = to != Residence::kDevice || from != Residence::kDevice;
+  } else if (from == Residence::kPageable) {
+    waits = to != Residence::kDevice || !stage(copy);
+  } else {
+    waits = to == Residence::kPageable;
+  }
+  Point done = stream.submit(std::move(copy));
+  if (waits) stream.context.wait_for({done});
+}
+
+void submit_fill(Fill fill, Stream& stream, Form form) {
+  if (is_empty(fill.extent)) return;
+  require(reinterpret_cast<uintptr_t>(fill.to.base) % fill.element_size == 0);
+  require(fill.extent.height == 1 || fill.to.pitch % fill.element_size == 0);
+  Residence to = locate(fill.to, fill.extent, Side::kDevice);
+  Point done = stream.submit(fill);
+  if (form == Form::kSynchronous && to != Residence::kDevice) stream.context.wait_for({done});
+}
+
+Region box_within(const void* base, size_t pitch, size_t height, Position corner, const Extent& extent) {
+  if (is_empty(extent)) return region(base);
+  require(base != nullptr);
+  if (extent.height > 1 || extent.depth > 1) require(extent.width <= pitch, Status::kInvalidPitch);
+  if (extent.depth > 1) require(checked_sum(corner.y, extent.height) <= height);
+  size_t slice_pitch = checked_product(pitch, height);
+  size_t offset = checked_sum(checked_product(corner.z, slice_pitch), checked_product(corner.y, pitch));
+  return {region(base).base + checked_sum(offset, corner.x), pitch, slice_pitch};
+}
+
+}  // namespace pobi

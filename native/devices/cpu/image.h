@@ -1,0 +1,31 @@
+// A compiled kernel, mapped and ready to call. core/kernel_abi.h gives the format.
+#pragma once
+
+#include <atomic>
+#include <string>
+
+#include "core/device.h"
+#include "core/kernel_abi.h"
+#include "devices/cpu/mapping.h"
+
+namespace pobi::cpu {
+
+class Image : public Executable {
+ public:
+  Image(std::string kernel, const std::string& bytes);
+
+  uint32_t static_shared_size() const override { return header.shared_size; }
+  KernelEntry entry() const { return reinterpret_cast<KernelEntry>(code_.data() + header.entry_offset); }
+
+  const std::string kernel;
+  const KernelImageHeader header;
+
+  // How many of the latest launches were over too soon for helpers to be of use, and their largest grid.
+  mutable std::atomic<uint32_t> brief_launches{0};
+  mutable std::atomic<uint64_t> brief_blocks{0};
+
+ private:
+  Mapping code_;
+};
+
+}  // namespace pobi::cpu

@@ -1,0 +1,84 @@
+#include "devices/cpu/transfer.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pobi::cpu {
+namespace {
+
+constexpr size_t kLeastShared = 1 << 20;
+constexpr size_t kPieceSize = 64 << 10;
+
+// Cuts the bytes of an extent into pieces, and calls `action(row, offset, size)` on runs of them.
+template <class Action>
+class PieceJob final : public Job {
+ public:
+  PieceJob(const Extent& extent, Action action, uint32_t threads)
+      : Job((extent.width * extent.rows() + kPieceSize - 1) / kPieceSize, UINT64_MAX, threads),
+        width_(extent.width),
+        total_(extent.width * extent.rows()),
+        action_(action) {}
+
+  void work(uint32_t) noexcept override {
+    while (auto chunk = claim()) cover(chunk->begin * kPieceSize, std::min(chunk->end * kPieceSize, total_));
+  }
+
+  void cover(size_t begin, size_t end) const {
+    while (begin < end) {
+      size_t offset = begin % width_;
+      size_t size = std::min(width_ - offset, end - begin);
+      action_(begin / width_, offset, size);
+      begin += size;
+    }
+  }
+
+ private:
+  const size_t width_;
+  const size_t total_;
+  const Action action_;
+};
+
+template <class Action>
+void for_each_run(const Extent& extent, Workers& workers, Action action) {
+  PieceJob job(extent, action, workers.threads());
+  size_t total = extent.width * extent.rows();
+  if (total < kLeastShared || workers.threads() == 1) return job.cover(0, total);
+  workers.share(job);
+  job.work(0);
+  workers.finish(job);
+}
+
+template <class Element>
+void fill_elements(char* to, size_t size, uint32_t value) {
+  std::fill_n(reinterpret_cast<Element*>(to), size / sizeof(Element), static_cast<Element>(value));
+}
+
+}  // namespace
+
+void run_copy(const Copy& copy, Workers& workers) {
+  const Extent& extent = copy.extent;
+  // CUDA leaves overlapping copies undefined, but programs shift arrays this way.
+  if (extent.rows() == 1 && copy.to.base < copy.from.base + extent.width &&
+      copy.from.base < copy.to.base + extent.width) {
+    std::memmove(copy.to.base, copy.from.base, extent.width);
+    return;
+  }
+  for_each_run(extent, workers, [&](size_t row, size_t offset, size_t size) {
+    std::memmove(copy.to.row(row, extent) + offset, copy.from.row(row, extent) + offset, size);
+  });
+}
+
+void run_fill(const Fill& fill, Workers& workers) {
+  for_each_run(fill.extent, workers, [&](size_t row, size_t offset, size_t size) {
+    char* to = fill.to.row(row, fill.extent) + offset;
+    if (fill.element_size == 1 || fill.value == 0) {
+      std::memset(to, static_cast<uint8_t>(fill.value), size);
+    } else if (fill.element_size == 2) {
+      fill_elements<uint16_t>(to, size, fill.value);
+    } else {
+      fill_elements<uint32_t>(to, size, fill.value);
+    }
+  });
+}
+
+}  // namespace pobi::cpu

@@ -1,0 +1,37 @@
+"""The build's entry point. From the folder above this one: python -m api.generate OUTPUT_FOLDER"""
+
+import sys
+from pathlib import Path
+
+from . import entries, headers, table
+
+
+def generate() -> dict[str, str]:
+    """The text of each file, by its path. Those under include/ are installed."""
+    driver = table.driver()
+    runtime = table.runtime()
+    apis = [driver, *map(table.runtime, table.RUNTIME_VERSIONS)]
+    files = {
+        "include/cuda.h": headers.public_header(driver),
+        "include/cuda_runtime_api.h": headers.public_header(runtime),
+        "driver_api_types.h": headers.types_header(driver),
+        "runtime_api_types.h": headers.types_header(runtime),
+        "api_types.h": entries.types_header(),
+        "faces.h": entries.faces_header(apis),
+        "entries.cpp": entries.core_source(apis),
+    }
+    for api in apis:
+        files[f"{api.soname}.cpp"] = entries.library_source(api)
+        files[f"{api.soname}.map"] = entries.version_script(api)
+    return files
+
+
+def main(folder: Path) -> None:
+    for name, text in generate().items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,133 @@
+"""Writes an API's table as a header for C and C++."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from .table import Alias, Api, Callback, Function, Named, Parameter, Type
+
+BANNER = "/* Generated from the tables in pobi/api. */"
+
+_DIMENSIONS = """\
+#ifndef POBI_DIM3_DEFINED
+#define POBI_DIM3_DEFINED
+typedef struct uint3 {
+  unsigned int x, y, z;
+} uint3;
+typedef struct dim3 {
+  unsigned int x, y, z;
+#ifdef __cplusplus
+  constexpr dim3(unsigned int nx = 1, unsigned int ny = 1, unsigned int nz = 1) : x(nx), y(ny), z(nz) {}
+  constexpr dim3(uint3 sizes) : x(sizes.x), y(sizes.y), z(sizes.z) {}
+  constexpr operator uint3() const { return uint3{x, y, z}; }
+#endif
+} dim3;
+#endif"""
+
+_DEFAULT_ARGUMENTS = """\
+#ifdef __cplusplus
+#define POBI_DEFAULT(value) = value
+extern "C" {
+#else
+#define POBI_DEFAULT(value)
+#endif"""
+
+_END_OF_FUNCTIONS = """\
+#undef POBI_DEFAULT
+#ifdef __cplusplus
+}
+#endif"""
+
+
+def public_header(api: Api) -> str:
+    """cuda.h or cuda_runtime_api.h."""
+    lines = [types_header(api), *_spellings(api), _DEFAULT_ARGUMENTS, *_prototypes(api), _END_OF_FUNCTIONS]
+    return "\n".join(lines) + "\n"
+
+
+def types_header(api: Api) -> str:
+    """The constants and types alone, so that every version of a function keeps its own name."""
+    lines = [BANNER, "#pragma once", "#include <stddef.h>", "#include <stdint.h>"]
+    if api.name == "runtime":
+        lines.append(_DIMENSIONS)
+    lines += [f"#define {name} {value}".rstrip() for name, value in api.constants.items()]
+    lines += type_definitions(api.types)
+    return "\n".join(lines) + "\n"
+
+
+def type_definitions(types: Mapping[str, Type]) -> Iterator[str]:
+    named = [declared for declared in types.values() if isinstance(declared, Named)]
+    for declared in named:
+        if declared.keyword != "enum" and not declared.nested and not declared.anonymous:
+            yield f"{declared.keyword} {declared.name};"
+            yield f"typedef {declared.keyword} {declared.name} {declared.name};"
+    for definition in types.values():
+        match definition:
+            case Alias(name, target):
+                yield f"typedef {target} {name};"
+            case Callback(name, returns, parameters):
+                yield f"typedef {returns} (*{name})({parameter_list(parameters)});"
+            case Named(nested=False):
+                yield from _named_definition(definition, types)
+
+
+def parameter_list(parameters: Sequence[Parameter] | None) -> str:
+    return ", ".join(f"{parameter.type} {parameter.name}" for parameter in parameters or ()) or "void"
+
+
+def _named_definition(declared: Named, types: Mapping[str, Type]) -> Iterator[str]:
+    # Both APIs define a few of the same structures, and a program may include both headers.
+    guard = f"POBI_DEFINED_{declared.name}" if declared.name.startswith("CUuuid") else None
+    if guard:
+        yield f"#ifndef {guard}\n#define {guard}"
+    yield f"typedef {_body(declared, types, indent='')} {declared.name};"
+    if guard:
+        yield "#endif"
+    for alias in declared.aliases:
+        yield f"typedef {declared.name} {alias};"
+
+
+def _body(declared: Named, types: Mapping[str, Type], indent: str) -> str:
+    inner = indent + "  "
+    head = [declared.keyword]
+    if declared.align:
+        head.append(f"__attribute__((aligned({declared.align})))")
+    if not declared.anonymous and not declared.nested:
+        head.append(declared.name)
+    lines = [" ".join(head) + " {"]
+    lines += [f"{inner}{name} = {value}," for name, value in declared.values.items()]
+    for field in declared.fields:
+        member = types.get(field.type)
+        spelling = _body(member, types, inner) if isinstance(member, Named) and member.nested else field.type
+        lines.append(f"{inner}{spelling} {field.name}{field.suffix};")
+    return "\n".join([*lines, indent + "}"])
+
+
+def _declared_functions(api: Api) -> list[Function]:
+    """Leaves out the compilers' own entry points, and the old versions whose names newer ones have taken."""
+    taken = {function.spelled for function in api.functions.values()}
+    return [
+        function
+        for function in api.functions.values()
+        if function.parameters is not None
+        and function.name not in taken
+        and not function.name.startswith("__")
+    ]
+
+
+def _spellings(api: Api) -> Iterator[str]:
+    functions = _declared_functions(api)
+    yield from (f"#define {function.spelled} {function.name}" for function in functions if function.spelled)
+    yield "#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM"
+    yield from (
+        f"#define {function.name} {function.symbols[1]}" for function in functions if function.per_thread
+    )
+    yield "#endif"
+
+
+def _prototypes(api: Api) -> Iterator[str]:
+    for function in _declared_functions(api):
+        parameters = [
+            f"{parameter.type} {parameter.name}"
+            + (f" POBI_DEFAULT({parameter.default})" if parameter.default else "")
+            for parameter in function.parameters or ()
+        ]
+        yield f"{function.returns} {function.name}({', '.join(parameters) or 'void'});"

@@ -1,0 +1,212 @@
+"""Reads the TOML files of one C API. docs/api.md describes their format."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+RUNTIME_VERSIONS = (12, 13)
+
+_FOLDER = Path(__file__).parent
+_PARAMETER = re.compile(
+    r"(?:(?P<direction>inout|in|out)(?P<optional>\?)?(?:\[(?P<length>[^]]+)\])? )?"
+    r"(?P<type>[\w *]+) (?P<name>\w+)(?: = (?P<default>\w+))?"
+)
+_FIELD = re.compile(r"(?P<type>[\w.* ]+?)(?: (?P<name>\w+)(?P<suffix>(?:\[\d*\])+| : \d+)?)?")
+
+
+class Direction(StrEnum):
+    """What a call does with the memory that a pointer leads to."""
+
+    NONE = "none"  # a plain value, or an address that is only passed on
+    IN = "in"
+    OUT = "out"
+    INOUT = "inout"
+
+
+class Face(StrEnum):
+    """How the C++ function behind an entry point is called."""
+
+    THROWS = "throws"  # it returns nothing, and throws its errors
+    ANSWERS = "answers"  # it also returns a status that is no error
+    DIRECT = "direct"  # it has the entry point's own signature, and nothing surrounds it
+
+
+@dataclass(frozen=True)
+class Parameter:
+    type: str
+    name: str
+    direction: Direction = Direction.NONE
+    optional: bool = False
+    length: str | None = None  # in elements, or bytes for void: a C expression over the parameters
+    default: str | None = None
+
+    @property
+    def must_not_be_null(self) -> bool:
+        return self.direction is not Direction.NONE and not self.optional and self.length is None
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    returns: str
+    parameters: tuple[Parameter, ...] | None  # None where they are types of another API, such as OpenGL
+    since: int | None = None
+    spelled: str | None = None
+    per_thread: str | None = None
+    face: Face | None = None
+    same_as: str | None = None
+    early: bool = False
+    only_cuda12: bool = False
+
+    @property
+    def implemented(self) -> bool:
+        return self.face is not None or self.same_as is not None
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        """The exported names: the legacy default stream's, then the per-thread one's if there is one."""
+        return (self.name, f"{self.name}_{self.per_thread}") if self.per_thread else (self.name,)
+
+
+@dataclass(frozen=True)
+class Field:
+    type: str
+    name: str  # empty for an anonymous member
+    suffix: str  # array bounds or a bit width
+
+
+@dataclass(frozen=True)
+class Named:
+    """An enumeration, structure or union. `name` is its tag, unless it is `anonymous`."""
+
+    name: str
+    keyword: str
+    aliases: tuple[str, ...] = ()
+    anonymous: bool = False
+    values: Mapping[str, int] = field(default_factory=dict)
+    fields: tuple[Field, ...] = ()
+    align: int | None = None
+
+    @property
+    def nested(self) -> bool:
+        return "." in self.name
+
+
+@dataclass(frozen=True)
+class Alias:
+    name: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Callback:
+    name: str
+    returns: str
+    parameters: tuple[Parameter, ...]
+
+
+Type = Named | Alias | Callback
+
+
+@dataclass(frozen=True)
+class Api:
+    name: str  # "driver" or "runtime"
+    soname: str
+    symbol_version: str | None
+    status: str  # the type of its error codes
+    constants: Mapping[str, int | str]
+    types: Mapping[str, Type]
+    functions: Mapping[str, Function]
+
+    def errors(self) -> Iterator[tuple[int, str, str]]:
+        """Each error's code, name and description."""
+        descriptions = _read("errors.toml")
+        for declared in self.types.values():
+            if isinstance(declared, Named) and self.status in declared.aliases:
+                for name, code in declared.values.items():
+                    yield code, name, descriptions[str(code)]
+
+
+def driver() -> Api:
+    return Api(
+        "driver",
+        "libcuda.so.1",
+        None,
+        "CUresult",
+        _read("driver/constants.toml"),
+        _read_types("driver/types.toml"),
+        _read_functions("driver/functions.toml", "CUresult"),
+    )
+
+
+def runtime(version: int = max(RUNTIME_VERSIONS)) -> Api:
+    """The runtime API of one of RUNTIME_VERSIONS."""
+    status = "cudaError_t"
+    types = _read_types("runtime/types.toml")
+    functions = _read_functions("runtime/functions.toml", status)
+    if version == 12:
+        types |= cuda12_types()
+        functions = {name: row for name, row in functions.items() if row.since is None}
+        functions |= _read_functions("runtime/functions_cuda12.toml", status, only_cuda12=True)
+    soname = f"libcudart.so.{version}"
+    return Api("runtime", soname, soname, status, _read("runtime/constants.toml"), types, functions)
+
+
+@cache
+def cuda12_types() -> Mapping[str, Type]:
+    return _read_types("runtime/types_cuda12.toml")
+
+
+def _read(path: str) -> dict[str, Any]:
+    return tomllib.loads((_FOLDER / path).read_text(encoding="utf-8"))
+
+
+def _match(pattern: re.Pattern[str], text: str) -> re.Match[str]:
+    match = pattern.fullmatch(text)
+    if match is None:
+        raise ValueError(f"malformed declaration in an API table: {text!r}")
+    return match
+
+
+def _parse_parameter(text: str) -> Parameter:
+    match = _match(_PARAMETER, text)
+    direction = Direction(match["direction"] or Direction.NONE)
+    optional = match["optional"] is not None
+    return Parameter(match["type"], match["name"], direction, optional, match["length"], match["default"])
+
+
+def _parse_field(text: str) -> Field:
+    match = _match(_FIELD, text)
+    return Field(match["type"], match["name"] or "", match["suffix"] or "")
+
+
+def _parse_type(name: str, row: dict[str, Any]) -> Type:
+    if "alias" in row:
+        return Alias(name, row["alias"])
+    if "callback" in row:
+        return Callback(name, row["returns"], tuple(map(_parse_parameter, row["callback"])))
+    keyword = next(keyword for keyword in ("enum", "struct", "union") if keyword in row)
+    fields = () if keyword == "enum" else tuple(map(_parse_field, row[keyword]))
+    aliases = tuple(row.get("aliases", ()))
+    return Named(
+        name, keyword, aliases, row.get("anonymous", False), row.get("enum", {}), fields, row.get("align")
+    )
+
+
+def _read_types(path: str) -> dict[str, Type]:
+    return {name: _parse_type(name, row) for name, row in _read(path).items()}
+
+
+def _read_functions(path: str, status: str, only_cuda12: bool = False) -> dict[str, Function]:
+    functions = {}
+    for name, row in _read(path).items():
+        returns = row.pop("returns", status)
+        parameters = tuple(map(_parse_parameter, row.pop("params"))) if "params" in row else None
+        face = Face(row.pop("face")) if "face" in row else None
+        functions[name] = Function(name, returns, parameters, face=face, only_cuda12=only_cuda12, **row)
+    return functions
