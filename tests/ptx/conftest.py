@@ -3,12 +3,29 @@
 import pytest
 
 from pobi.ir import interpreter
+from pobi.ir.ops import Op
 from tests.ptx.harness import Device
+from tests.support import cpu
 
-# Each has the signature of `interpreter.run`, returns what was printed and raises KernelFault.
-ENGINES = {"interpreter": interpreter.run}
+
+def run_on_cpu(program, grid, block, params, *, buffers, **launch):
+    if any(instr.op is Op.SERVICE for item in program.functions.values() for instr in item.instructions()):
+        pytest.skip("printf, assert and malloc need the runtime")
+    grid, block = ((shape, 1, 1) if isinstance(shape, int) else shape for shape in (grid, block))
+    try:
+        cpu.run(program, grid, block, params, **launch)
+    except cpu.Stopped as stopped:
+        raise interpreter.KernelFault(stopped.fault, program.interface.name, "") from None
+    return ""
+
+
+# An engine has the signature of `interpreter.run`, returns what was printed and raises KernelFault.
+ENGINES = [
+    pytest.param(interpreter.run, id="interpreter"),
+    pytest.param(run_on_cpu, id="cpu", marks=pytest.mark.full),
+]
 
 
 @pytest.fixture(params=ENGINES)
 def device(request):
-    return Device(ENGINES[request.param])
+    return Device(request.param)

@@ -78,7 +78,7 @@ class Emitter(Builder):
         if isinstance(operand, Negated) and type is Type.PRED:
             return self.invert(self.read(operand.predicate, type))
         if isinstance(operand, SpecialRegister):
-            value = read_special_register(self, operand.name)
+            value = read_special_register(self, self.symbols, operand.name)
             if type.is_int:
                 return self.resize(value, type)
         if isinstance(operand, Name):

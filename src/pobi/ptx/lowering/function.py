@@ -23,12 +23,10 @@ from pobi.ptx.lowering.calls import receive_arguments, return_results
 from pobi.ptx.lowering.emitter import Emitter
 from pobi.ptx.lowering.forms import decode
 from pobi.ptx.lowering.parameters import clear_parameter
-from pobi.ptx.lowering.symbols import ProgramSymbols
+from pobi.ptx.lowering.symbols import ProgramSymbols, UndefinedSymbolError
 from pobi.ptx.parser import parse_body
 from pobi.ptx.source import quote
 from pobi.ptx.syntax import FunctionDeclaration, Instruction, Label
-
-_REMEDY = "build the program without this feature, for example for an older -arch"
 
 
 def lower_function(symbols: ProgramSymbols, declaration: FunctionDeclaration) -> Function:
@@ -55,7 +53,7 @@ def _emit_function(
     try:
         receive_arguments(code)
     except UnsupportedError as error:
-        on_unsupported(source.unsupported(code.line, f"{quote(declaration.name)}: {error}; {_REMEDY}"))
+        on_unsupported(source.unsupported(code.line, _explain(declaration.name, error)))
         return code
     for statement in code.body.statements:
         if isinstance(statement, Instruction):
@@ -64,14 +62,19 @@ def _emit_function(
             except InvalidPtxError as error:
                 raise source.invalid(statement.line, f"{quote(statement.opcode)}: {error}") from None
             except UnsupportedError as error:
-                message = f"{quote(statement.opcode)}: {error}; {_REMEDY}"
-                on_unsupported(source.unsupported(statement.line, message))
+                on_unsupported(source.unsupported(statement.line, _explain(statement.opcode, error)))
         elif isinstance(statement, Label):
             code.continue_in(code.block_of(statement))
         elif statement.space == "param":
             clear_parameter(code, statement)
     return_results(code)
     return code
+
+
+def _explain(subject: str, error: UnsupportedError) -> str:
+    if isinstance(error, UndefinedSymbolError):
+        return f"{quote(subject)}: {error}; link the module that does"
+    return f"{quote(subject)}: {error}; build the program without this feature, perhaps for an older -arch"
 
 
 def _lower_instruction(code: Emitter, instruction: Instruction) -> None:

@@ -2,9 +2,10 @@
 
 from pobi.errors import UnsupportedError
 from pobi.ir.builder import Builder
-from pobi.ir.nodes import Const, Value
+from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Special, Type
+from pobi.ptx.lowering.symbols import ProgramSymbols
 
 _PREFIXES = {"%tid": "thread", "%ntid": "block_dim", "%ctaid": "block", "%nctaid": "grid_dim"}
 _SPECIALS = {
@@ -36,7 +37,7 @@ _CLOCKS = {
 }
 
 
-def read_special_register(code: Builder, name: str) -> Value:
+def read_special_register(code: Builder, symbols: ProgramSymbols, name: str) -> Value:
     if name in _SPECIALS:
         return code.special(_SPECIALS[name])
     if name in _LANE_MASKS:
@@ -48,6 +49,8 @@ def read_special_register(code: Builder, name: str) -> Value:
         return code.resize(code.op(Op.LSHR, code.op(Op.CLOCK), first_bit), type)
     if name == "%nwarpid":
         return Const(Type.I32, _WARP_SLOTS)
+    if name == "%reserved_smem_offset_1":
+        return code.op(Op.ADDRESS, to=Type.I32, attrs=Attrs(variable=symbols.group_scratch(code.function)))
     if name.startswith("%envreg"):
         # The driver sets these for a cooperative launch; zero tells cooperative groups that this is none.
         return Const(Type.I32, 0)

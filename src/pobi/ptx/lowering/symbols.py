@@ -5,6 +5,7 @@ from collections import deque
 from pobi.errors import UnsupportedError
 from pobi.ir.nodes import Function, Variable
 from pobi.ir.types import Space
+from pobi.ptx.datatypes import DATA_TYPES
 from pobi.ptx.linker import Linker, UniqueNames
 from pobi.ptx.scanner import is_defined
 from pobi.ptx.source import quote
@@ -18,11 +19,15 @@ SPACES = {
     "param": Space.PARAM,
 }
 
+# Cooperative groups' tiles of several warps meet in this much of the shared memory that CUDA reserves.
+_GROUP_SCRATCH = VariableDeclaration("group_scratch", 0, "shared", "", DATA_TYPES["b8"], 1, [288], align=16)
 
-def undefined(symbol: Symbol) -> UnsupportedError:
-    return UnsupportedError(
-        f"{quote(symbol.name)} is only declared: neither pobi nor any linked module defines it"
-    )
+
+class UndefinedSymbolError(UnsupportedError):
+    """Not InvalidPtxError, since NVIDIA's driver defines some functions that pobi does not."""
+
+    def __init__(self, symbol: Symbol) -> None:
+        super().__init__(f"neither pobi nor any linked module defines {quote(symbol.name)}")
 
 
 class ProgramSymbols:
@@ -36,7 +41,7 @@ class ProgramSymbols:
     def require(self, function: FunctionDeclaration) -> str:
         """Make a function part of the program, and return its name there."""
         if not is_defined(function):
-            raise undefined(function)
+            raise UndefinedSymbolError(function)
         if function not in self._required:
             self._required.add(function)
             self.pending.append(function)
@@ -50,6 +55,9 @@ class ProgramSymbols:
                 user.locals.append(variable)
         return self._variables[declaration]
 
+    def group_scratch(self, user: Function) -> Variable:
+        return self.variable(_GROUP_SCRATCH, user)
+
     def module_variables(self) -> list[Variable]:
         return [variable for variable in self._variables.values() if variable.space is not Space.LOCAL]
 
@@ -60,7 +68,7 @@ class ProgramSymbols:
             name, place = self.linker.names[declaration], self.linker.places[declaration]
             return Variable(name, SPACES[declaration.space], declaration.size, declaration.align, place)
         if declaration.space != "shared" and not is_defined(declaration):
-            raise undefined(declaration)
+            raise UndefinedSymbolError(declaration)
         if declaration.space != "shared" and declaration in self.linker.symbols:
             raise UnsupportedError(f"pobi has no .{declaration.space} variables outside functions")
         name = self.linker.names.get(declaration) or self._inner_name(declaration.name)
