@@ -77,7 +77,9 @@ class Dominators:
     def _refine(self) -> bool:
         changed = False
         for block in self.order[1:]:
-            parent, *others = (source for source in self.predecessors[block] if source in self.parent)
+            # Starting from the last predecessor keeps this linear when a long chain all leads here.
+            sources = reversed(self.predecessors[block])
+            parent, *others = (source for source in sources if source in self.parent)
             for other in others:
                 parent = self._common_ancestor(parent, other)
             changed |= self.parent.get(block) is not parent

@@ -137,7 +137,7 @@ class Op(Enum):
     BARRIER_COUNT = _row("pred -> i32", "A barrier that counts true operands.", "", Effect.CONVERGENT)
 
     # A warp operation's first operand is a mask of member lanes, which includes the caller. It waits
-    # until each member has exited or is at an operation of the same kind, not always the same one.
+    # until each member has exited or is at an operation of the same kind with the same mask.
     WARP_SYNC = _row("i32 ->", "Waits for the members and orders their memory.", "", Effect.CONVERGENT)
     BALLOT = _row("i32 pred -> i32", "Mask of the members whose operand is true.", "", Effect.CONVERGENT)
     SHUFFLE = _row(

@@ -65,9 +65,9 @@ class Addresses:
 
     def scattered(self, instr: Instr) -> Scattered:
         address, space = instr.args[0], instr.attrs.space
-        if space in self._areas:
-            return Scattered(self._areas[space], self._vector_sum(address), 1)
         exact, varying = self._split(self._forms.of(address))
+        if varying and space in self._areas:
+            return Scattered(self._areas[space], self._vector_sum(address), 1)
         base, stride = self._exact_sum(exact, address.type)
         if not varying and abs(stride) < _MAX_SCALE:
             return Scattered(self._pointer(space, base), self._warp.steps(I32, stride), 1)

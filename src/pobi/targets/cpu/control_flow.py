@@ -6,13 +6,13 @@ passes on to the next waiting block if the mask is empty. LLVM turns the variabl
 """
 
 from pobi.ir.lockstep.schedule import SUSPENSIONS, retires
-from pobi.ir.nodes import Block, Edge, Instr, Value
+from pobi.ir.nodes import Block, Edge, Instr
 from pobi.ir.ops import Op
 from pobi.targets.cpu import abi
 from pobi.targets.cpu.instructions import Instructions
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.cpu.warp_loop import WarpLoop
-from pobi.targets.llvm.writer import BasicBlock, Val, const, undefined
+from pobi.targets.llvm.writer import BasicBlock, Val, Variable, undefined
 
 
 class ControlFlow:
@@ -24,19 +24,21 @@ class ControlFlow:
         self._schedule = warp.analysis.schedule
         blocks = self._schedule.blocks()
         self._gates = {block: writer.new_block(f"b{number}") for number, block in enumerate(blocks)}
-        self._masks = {block: writer.alloca(warp.mask.kind) for block in blocks}
-        self._params = {param: writer.alloca(warp.kind(param)) for block in blocks for param in block.params}
+        self._masks = {block: Variable(writer, warp.mask.kind) for block in blocks}
+        self._params = {
+            param: Variable(writer, warp.kind(param)) for block in blocks for param in block.params
+        }
         self._waited_at = set().union(*self._schedule.waiting.values())
-        self._no_lanes = const(warp.mask.kind, 0)
 
     def write(self, already_written: set[Instr]) -> None:
         warp, writer = self._warp, self._writer
         blocks = self._schedule.blocks()
-        # No lane waits anywhere at the start of a turn: that is what makes a suspension safe.
-        for block in blocks:
-            self._clear(block)
-        initial = self._loop.start()
-        writer.store(initial, self._masks[blocks[0]])
+        # A turn ends with no lane waiting anywhere, so this holds at the start of every later one too.
+        with writer.at(writer.entry):
+            for block in blocks:
+                self._clear(block)
+        initial = self._loop.initial_mask()
+        self._masks[blocks[0]].set(initial)
         writer.jump(self._gates[blocks[0]])
         for block in blocks:
             self._enter(block, starts_full=initial == warp.all_lanes)
@@ -48,29 +50,31 @@ class ControlFlow:
     def _enter(self, block: Block, starts_full: bool) -> None:
         warp, writer, schedule = self._warp, self._writer, self._schedule
         writer.block = self._gates[block]
-        mask = writer.load(warp.mask.kind, self._masks[block])
-        held = [writer.load(warp.kind(param), self._params[param]) for param in block.params]
+        mask = self._masks[block].get()
+        held = [self._params[param].get() for param in block.params]
         self._clear(block)
         is_full = starts_full and not schedule.waiting[block] and block not in schedule.after_exits
         warp.mask = warp.all_lanes if is_full else mask
         if block in schedule.may_be_empty:
             writer.leave_unless(writer.compare("ne", warp.mask, 0), self._next(block, []))
 
-        first = block.instrs[0]
-        # Until the warp resumes, it is still where the one block before this left it.
-        outcome = self._loop.suspend(first) if first.op in SUSPENSIONS else None
+        outcome = None
+        if block.instrs[0].op in SUSPENSIONS:
+            # Its one predecessor was the last block written, and the warp counts as there until it resumes.
+            assert warp.block is not None
+            outcome = self._loop.suspend(warp.block, block)
         warp.block = block
         if outcome is not None:
-            self._instructions.define(first.result, outcome)
+            self._instructions.define(block.instrs[0].result, outcome)
         for param, value in zip(block.params, held, strict=True):
             self._instructions.define(param, value)
 
     def _clear(self, block: Block) -> None:
         """Empty a block's variables, which also tells LLVM that their old values need not be kept."""
         if block in self._waited_at:
-            self._writer.store(self._no_lanes, self._masks[block])
+            self._masks[block].set(0)
             for param in block.params:
-                self._writer.store(undefined(self._warp.kind(param)), self._params[param])
+                self._params[param].set(undefined(self._params[param].kind))
 
     def _leave(self, block: Block) -> None:
         warp, writer, terminator = self._warp, self._writer, block.terminator
@@ -82,17 +86,19 @@ class ControlFlow:
             self._take(block, list(zip(block.edges, self._edge_masks(terminator), strict=True)))
         else:
             paths = [writer.new_block("edge") for _ in block.edges]
-            writer.switch(
-                warp.scalar(terminator.args[0]), dict(zip(_cases(terminator), paths, strict=False)), paths[-1]
-            )
+            cases = terminator.attrs.cases if terminator.op is Op.SWITCH else (1,)
+            writer.switch(warp.scalar(terminator.args[0]), dict(zip(cases, paths, strict=False)), paths[-1])
             for path, edge in zip(paths, block.edges, strict=True):
                 writer.block = path
                 self._take(block, [(edge, warp.mask)])
 
     def _edge_masks(self, terminator: Instr) -> list[Val]:
         warp, writer = self._warp, self._writer
-        value = warp.vector(terminator.args[0])
-        masks = [warp.where(writer.compare("eq", value, case)) for case in _cases(terminator)]
+        if terminator.op is Op.BRANCH:
+            masks = [warp.satisfying(terminator.args[0])]
+        else:
+            value = warp.vector(terminator.args[0])
+            masks = [warp.where(writer.compare("eq", value, case)) for case in terminator.attrs.cases]
         rest = warp.mask
         for mask in masks:
             rest = writer.op("xor", rest, mask)
@@ -108,21 +114,12 @@ class ControlFlow:
         warp, writer = self._warp, self._writer
         merges = edge in self._schedule.merging
         for param, arg in zip(edge.target.params, edge.args, strict=True):
-            value = self._as_held(param, arg)
-            if merges:
-                value = writer.select(warp.lanes(mask), value, writer.load(value.kind, self._params[param]))
-            writer.store(value, self._params[param])
-        if merges:
-            mask = writer.op("or", mask, writer.load(mask.kind, self._masks[edge.target]))
-        writer.store(mask, self._masks[edge.target])
-
-    def _as_held(self, param: Value, arg: Value) -> Val:
-        return self._warp.vector(arg) if self._warp.kind(param).lanes else self._warp.scalar(arg)
+            variable = self._params[param]
+            value = warp.vector(arg) if variable.kind.lanes else warp.scalar(arg)
+            variable.set(writer.select(warp.lanes(mask), value, variable.get()) if merges else value)
+        waiting = self._masks[edge.target]
+        waiting.set(writer.op("or", mask, waiting.get()) if merges else mask)
 
     def _next(self, block: Block, taken: list[Edge]) -> BasicBlock:
         target = self._schedule.next_block(block, taken)
-        return self._loop.ended if target is None else self._gates[target]
-
-
-def _cases(terminator: Instr) -> tuple[int, ...]:
-    return terminator.attrs.cases if terminator.op is Op.SWITCH else (1,)
+        return self._loop.ending(block) if target is None else self._gates[target]

@@ -5,7 +5,7 @@ from pobi.ir.nodes import Variable
 from pobi.ir.types import WARP_SIZE, Space, Special
 from pobi.targets.cpu.abi import KernelLaunch, KernelWorkspace
 from pobi.targets.cpu.lower_spaces import AREA_STARTS, CONSTANTS_END
-from pobi.targets.llvm.writer import I32, I64, PTR, Kind, Val, Writer, const
+from pobi.targets.llvm.writer import I32, I64, PTR, Kind, Val, Writer
 
 _BLOCK_INDEX = (Special.BLOCK_X, Special.BLOCK_Y, Special.BLOCK_Z)
 _BLOCK_DIM = (Special.BLOCK_DIM_X, Special.BLOCK_DIM_Y, Special.BLOCK_DIM_Z)
@@ -36,9 +36,9 @@ class Environment:
             Space.PARAM: self._field(PTR, self._launch, KernelLaunch.params.offset),
         }
 
-    def thread_count(self, block: Dim3 | None) -> Val:
+    def thread_count(self, block: Dim3 | None) -> Val | int:
         if block:
-            return const(I32, block[0] * block[1] * block[2])
+            return block[0] * block[1] * block[2]
         x, y, z = (self._field(I32, self._launch, _LAUNCH_FIELDS[special]) for special in _BLOCK_DIM)
         return self._writer.op("mul", self._writer.op("mul", x, y), z)
 

@@ -1,6 +1,7 @@
 """Converts between f32 and the 16-bit floats, with or without the processor's help."""
 
 from pobi.ir.types import Type
+from pobi.targets.cpu import x86
 from pobi.targets.llvm.writer import Val, Writer, const
 
 _F32_INFINITY = 0x7F800000
@@ -34,7 +35,7 @@ def widen(writer: Writer, bits: Val, type: Type, has_f16c: bool) -> Val:
 def narrow(writer: Writer, value: Val, type: Type, has_f16c: bool) -> Val:
     """Rounds to nearest."""
     if type is Type.F16 and has_f16c:
-        return writer.cast("bitcast", writer.cast("fptrunc", value, "half"), "i16")
+        return x86.to_f16(writer, value)
     bits = writer.cast("bitcast", value, "i32")
     if type is Type.BF16:
         rounded = _round_off(writer, bits, 16)

@@ -14,11 +14,11 @@ from pobi.targets.cpu.memory import Memory
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.cpu.warp_ops import WarpOps
 from pobi.targets.llvm import arithmetic
-from pobi.targets.llvm.writer import I64, Val, Writer
+from pobi.targets.llvm.writer import I64, Val, Variable, Writer
 
 
 class Instructions:
-    def __init__(self, warp: Warp, environment: Environment, first_thread: Val) -> None:
+    def __init__(self, warp: Warp, environment: Environment, first_thread: Variable) -> None:
         self._warp = warp
         self._writer = warp.writer
         self._environment = environment
@@ -42,7 +42,7 @@ class Instructions:
             Op.GET: self._get,
             Op.SET: self._set,
             Op.ADDRESS: self._address,
-            Op.SPECIAL: lambda instr: [environment.special(instr.attrs.special, first_thread)],
+            Op.SPECIAL: lambda instr: [environment.special(instr.attrs.special, first_thread.get())],
             Op.CLOCK: lambda instr: [self._writer.call("pobi_clock", I64)],
             Op.SERVICE: self._service,
         }

@@ -6,7 +6,8 @@ up most of the code and of the time to compile it.
 
 from collections.abc import Callable, Sequence
 
-from pobi.targets.cpu.warp import CACHE_LINE, Warp
+from pobi.targets.cpu.frame import CACHE_LINE
+from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm.writer import I8, PTR, VOID, Kind, Val, Writer
 
 # Gets the scalar operands and then one lane's part of each vector. Gives that lane's result, if any.

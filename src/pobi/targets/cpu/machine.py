@@ -35,7 +35,7 @@ class Machine:
             f'"prefer-vector-width"="{width}" "min-legal-vector-width"="{width}" "probe-stack"="inline-asm"'
         )
 
-    def masks_loads(self, element_size: int) -> bool:
+    def can_mask(self, element_size: int) -> bool:
         return self.has_avx512 or (self.has_avx2 and element_size >= 4)
 
     def optimize(self, text: str) -> llvm.ModuleRef:

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from pobi.ir.edit import is_movable
-from pobi.ir.nodes import Instr
+from pobi.ir.nodes import Instr, Value
 from pobi.ir.ops import Op
-from pobi.ir.types import Ordering, Scope
+from pobi.ir.types import Ordering, Scope, Space
 from pobi.targets.cpu.addresses import Addresses
 from pobi.targets.cpu.lane_loops import LaneLoops, interleave
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm.arithmetic import kind_of
-from pobi.targets.llvm.writer import VOID, Kind, Val, Writer
+from pobi.targets.llvm.writer import I1, VOID, Kind, Val, Writer, const, const_vector
 
 # Up to this many elements apart, moving the whole range and shuffling it beats a gather.
 _MAX_PITCH = 4
@@ -49,43 +49,14 @@ class Memory:
         self._loops = loops
 
     def load(self, instr: Instr) -> list[Val]:
-        element, count = kind_of(instr.result.type), len(instr.results)
         with self._ordered(instr):
             if self._warp.is_uniform(instr.args[0]):
                 return self._load_one(instr, self._addresses.strided(instr).first)
-            if self._addresses.stride(instr.args[0]) == 0:
-                return self._guarded(
-                    instr, False, lambda pointer: self._broadcast(instr, pointer), self._gather
-                )
-            span = self._range(instr, element, count)
-            if span is None:
-                return self._gather(instr)
-            masked = self._warp.machine.masks_loads(element.size)
-            return self._guarded(
-                instr,
-                not masked,
-                lambda pointer: self._load_range(span, element, pointer, masked),
-                self._gather,
-            )
+            return self._access(instr, instr.results, self._broadcast, self._load_range, self._gather)
 
     def store(self, instr: Instr) -> list[Val]:
-        values = instr.args[1:]
         with self._ordered(instr):
-            if self._addresses.stride(instr.args[0]) == 0:
-                return self._guarded(
-                    instr, False, lambda pointer: self._store_one(instr, pointer), self._scatter
-                )
-            span = self._range(instr, kind_of(values[0].type), len(values))
-            # AVX2 has masked stores, but AMD's processors take longer over one than over a loop.
-            masked = self._warp.machine.has_avx512
-            if span is None or (span.pitch > span.count and not masked):
-                return self._scatter(instr)
-            return self._guarded(
-                instr,
-                not masked,
-                lambda pointer: self._store_range(instr, span, pointer, masked),
-                self._scatter,
-            )
+            return self._access(instr, instr.args[1:], self._store_one, self._store_range, self._scatter)
 
     def fence(self, instr: Instr) -> list[Val]:
         """A block is one host thread, and x86 itself keeps every order but a store before a load."""
@@ -109,27 +80,48 @@ class Memory:
         if stride is None or stride % element.size or _must_not_tear(instr, count):
             return None
         pitch = abs(stride) // element.size
+        if instr.op is Op.STORE and pitch > count and not self._warp.machine.has_avx512:
+            return None
         return (
             _Range(self._warp.width, count, pitch, stride < 0)
             if count <= pitch <= max(count, _MAX_PITCH)
             else None
         )
 
-    def _guarded(
+    def _access(
         self,
         instr: Instr,
-        needs_all_lanes: bool,
-        strided: Callable[[Val], list[Val]],
-        general: Callable[[Instr], list[Val]],
+        values: list[Value],
+        at_one_address: Callable[[Instr, Val], list[Val]],
+        in_range: Callable[[Instr, _Range, Val, bool], list[Val]],
+        anywhere: Callable[[Instr], list[Val]],
     ) -> list[Val]:
+        """Write the quickest form that the address may allow, and slower ones for when it does not."""
         warp, writer = self._warp, self._writer
+        element = kind_of(values[0].type)
+        span = self._range(instr, element, len(values))
+        if span is None and self._addresses.stride(instr.args[0]) != 0:
+            return anywhere(instr)
         pointer, holds = self._addresses.strided(instr)
-        if needs_all_lanes and not warp.is_full:
-            is_full = writer.compare("eq", warp.mask, warp.all_lanes)
-            holds = writer.op("and", holds, is_full) if holds else is_full
-        if holds is None:
-            return strided(pointer)
-        return writer.usually(holds, lambda: strided(pointer), lambda: general(instr))
+
+        def if_guess_holds(form: Callable[[], list[Val]]) -> list[Val]:
+            return writer.usually(holds, form, lambda: anywhere(instr)) if holds else form()
+
+        def some_lanes() -> list[Val]:
+            if span is None or not warp.machine.can_mask(element.size):
+                return anywhere(instr)
+            return if_guess_holds(lambda: in_range(instr, span, pointer, False))
+
+        if span is None:
+            return if_guess_holds(lambda: at_one_address(instr, pointer))
+        if warp.is_full:
+            return if_guess_holds(lambda: in_range(instr, span, pointer, True))
+        # Masks are free on AVX-512, except that Zen 5 streams from memory at half speed through them.
+        if warp.machine.has_avx512 and instr.attrs.space in (Space.SHARED, Space.LOCAL):
+            return some_lanes()
+        is_full = writer.compare("eq", warp.mask, warp.all_lanes)
+        is_plain = writer.op("and", holds, is_full) if holds else is_full
+        return writer.usually(is_plain, lambda: in_range(instr, span, pointer, True), some_lanes)
 
     # One address
 
@@ -165,39 +157,38 @@ class Memory:
 
     # Neighbouring addresses
 
-    def _load_range(self, span: _Range, element: Kind, pointer: Val, masked: bool) -> list[Val]:
-        writer, start = self._writer, self._range_start(span, element, pointer)
-        if masked and self._needs_mask(span):
-            kind = element.times(span.length)
-            name = f"llvm.masked.load.{kind.suffix}.p0"
-            whole = writer.call(name, kind, start, self._range_mask(span), Val(kind, "zeroinitializer"))
+    def _load_range(self, instr: Instr, span: _Range, pointer: Val, all_lanes: bool) -> list[Val]:
+        writer, element = self._writer, kind_of(instr.result.type)
+        start, kind = self._range_start(span, element, pointer), element.times(span.length)
+        # Gaps between lanes can be read, but the one after the last lane may be off the page.
+        readable = span.length - span.pitch + span.count
+        if all_lanes and (readable == span.length or not self._warp.machine.can_mask(element.size)):
+            return _deinterleave(writer, writer.load(element.times(readable), start), span)
+        if all_lanes:
+            mask = const_vector(I1, tuple(position < readable for position in range(span.length)))
         else:
-            # Gaps between lanes can be read, but the one after the last lane may be off the page.
-            whole = writer.load(element.times(span.length - span.pitch + span.count), start)
+            mask = self._range_mask(span)
+        whole = writer.call(f"llvm.masked.load.{kind.suffix}.p0", kind, start, mask, const(kind, 0))
         return _deinterleave(writer, whole, span)
 
-    def _store_range(self, instr: Instr, span: _Range, pointer: Val, masked: bool) -> list[Val]:
+    def _store_range(self, instr: Instr, span: _Range, pointer: Val, all_lanes: bool) -> list[Val]:
         writer = self._writer
         joined = writer.concatenate([self._warp.vector(value) for value in instr.args[1:]])
-        whole = writer.permute(
-            joined, [owner[1] * span.width + owner[0] if owner else 0 for owner in span.owners()]
-        )
+        picks = [owner[1] * span.width + owner[0] if owner else 0 for owner in span.owners()]
+        whole = writer.permute(joined, picks)
         start = self._range_start(span, whole.kind.times(0), pointer)
-        if masked and self._needs_mask(span):
+        if all_lanes and span.pitch == span.count:
+            writer.store(whole, start)
+        else:
             writer.call(
                 f"llvm.masked.store.{whole.kind.suffix}.p0", VOID, whole, start, self._range_mask(span)
             )
-        else:
-            writer.store(whole, start)
         return []
 
     def _range_start(self, span: _Range, element: Kind, pointer: Val) -> Val:
         return (
             self._writer.offset(pointer, -span.position(0, 0) * element.size) if span.descending else pointer
         )
-
-    def _needs_mask(self, span: _Range) -> bool:
-        return not self._warp.is_full or span.pitch > span.count
 
     def _range_mask(self, span: _Range) -> Val:
         return self._writer.permute(

@@ -1,5 +1,6 @@
 """Turns a kernel that is safe in lockstep into an LLVM function that runs one block."""
 
+import math
 from dataclasses import dataclass
 
 from pobi.ir.edit import dominators_with_entries, invariant_instructions
@@ -10,6 +11,7 @@ from pobi.ir.nodes import Function
 from pobi.targets.cpu import abi
 from pobi.targets.cpu.control_flow import ControlFlow
 from pobi.targets.cpu.environment import PER_WARP, Environment
+from pobi.targets.cpu.frame import Frame
 from pobi.targets.cpu.instructions import Instructions
 from pobi.targets.cpu.machine import Machine
 from pobi.targets.cpu.warp import Warp
@@ -34,10 +36,10 @@ def vectorize(function: Function, analysis: Analysis, machine: Machine, block: D
     writer.unaliased.add(frames)
 
     resumptions = [each for each in analysis.schedule.blocks() if each.instrs[0].op in SUSPENSIONS]
-    warp = Warp(writer, machine, analysis, dominators_with_entries(function, resumptions))
+    frame = Frame(writer, frames)
+    warp = Warp(writer, frame, machine, analysis, dominators_with_entries(function, resumptions))
     environment = Environment(writer)
-    thread_count = environment.thread_count(block)
-    loop = WarpLoop(warp, frames, thread_count, {each.instrs[0].op for each in resumptions})
+    loop = WarpLoop(warp, environment.thread_count(block), resumptions)
     instructions = Instructions(warp, environment, loop.first_thread)
 
     # LLVM hoists these out of a plain loop over warps by itself, but not out of a warp's frame.
@@ -47,8 +49,8 @@ def vectorize(function: Function, analysis: Analysis, machine: Machine, block: D
             instructions.write(instr)
 
     ControlFlow(warp, loop, instructions).write(set(invariants))
-    loop.finish()
-    return Vectorized(str(module), -(-warp.frame.size // warp.width))
+    frame_size = math.ceil(frame.finish() / warp.width)
+    return Vectorized(str(module), frame_size)
 
 
 def _write_entry(module: Module) -> None:

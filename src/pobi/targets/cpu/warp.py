@@ -7,48 +7,16 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from pobi.ir.cfg import Dominators
-from pobi.ir.layout import align_up
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.nodes import Block, Const, Value
+from pobi.ir.ops import Op
+from pobi.targets.cpu.frame import Frame
 from pobi.targets.cpu.machine import Machine
 from pobi.targets.llvm.arithmetic import kind_of
-from pobi.targets.llvm.writer import I1, PTR, BasicBlock, Kind, Val, Writer, const, const_vector
+from pobi.targets.llvm.writer import I1, I32, BasicBlock, Kind, Val, Writer, const, const_vector
 
-CACHE_LINE = 64
-
-
-class Frame:
-    """Memory of the warp's own, which keeps its state while other warps run."""
-
-    pointer = Val(PTR, "%frame")
-
-    def __init__(self, writer: Writer) -> None:
-        self._writer = writer
-        self._offsets: dict[Hashable, int] = {}
-        self._end = 0
-
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._offsets
-
-    @property
-    def size(self) -> int:
-        return align_up(self._end, CACHE_LINE)
-
-    def load(self, key: Hashable, kind: Kind) -> Val:
-        return self._writer.load(kind, self.slot(key, kind), _alignment(kind))
-
-    def store(self, key: Hashable, value: Val) -> None:
-        self._writer.store(value, self.slot(key, value.kind), _alignment(value.kind))
-
-    def slot(self, key: Hashable, kind: Kind) -> Val:
-        if key not in self._offsets:
-            self._offsets[key] = align_up(self._end, _alignment(kind))
-            self._end = self._offsets[key] + kind.size
-        return self._writer.offset(self.pointer, self._offsets[key])
-
-
-def _alignment(kind: Kind) -> int:
-    return min(kind.size, CACHE_LINE)
+_LOGIC = (Op.AND, Op.OR, Op.XOR)
+_MAX_LOGIC_DEPTH = 4
 
 
 class _Definition(NamedTuple):
@@ -58,13 +26,15 @@ class _Definition(NamedTuple):
 
 
 class Warp:
-    def __init__(self, writer: Writer, machine: Machine, analysis: Analysis, unbroken: Dominators) -> None:
+    def __init__(
+        self, writer: Writer, frame: Frame, machine: Machine, analysis: Analysis, unbroken: Dominators
+    ) -> None:
         """In `unbroken`, a block dominates another only if no suspension can come between them."""
         self.writer = writer
         self.machine = machine
         self.analysis = analysis
         self.width = analysis.width
-        self.frame = Frame(writer)
+        self.frame = frame
         self.all_lanes = const(Kind(f"i{self.width}"), -1)
         self.block: Block | None = None
         self.mask = self.all_lanes  # a bit for each active lane; never zero
@@ -108,7 +78,7 @@ class Warp:
         return self.writer.op("add", spread, self.steps(base.kind, stride)) if stride else spread
 
     def steps(self, element: Kind, stride: int) -> Val:
-        return const_vector(element, [stride * lane for lane in range(self.width)])
+        return const_vector(element, tuple(stride * lane for lane in range(self.width)))
 
     # Masks
 
@@ -119,7 +89,26 @@ class Warp:
 
     def lanes(self, mask: Val | None = None) -> Val:
         """A mask, or the active one, as a vector of conditions."""
-        return self.writer.bitcast(mask or self.mask, I1.times(self.width))
+        writer, mask = self.writer, mask or self.mask
+        if self.machine.has_avx512 or mask == self.all_lanes:
+            return writer.bitcast(mask, I1.times(self.width))
+        # Without mask registers, LLVM would often unpack the bitcast one lane at a time.
+        bits = const_vector(I32, tuple(1 << lane for lane in range(self.width)))
+        spread = writer.splat(writer.resize(mask, "i32"), self.width)
+        return writer.compare("eq", writer.op("and", spread, bits), bits)
+
+    def satisfying(self, condition: Value) -> Val:
+        """The mask of the active lanes in which a predicate is true."""
+        return self.writer.op("and", self._bits_of(condition, _MAX_LOGIC_DEPTH), self.mask)
+
+    def _bits_of(self, condition: Value, depth: int) -> Val:
+        """Without mask registers, logic on predicates is cheaper on their masks than on their vectors."""
+        instr = condition.instr
+        if self.is_uniform(condition):
+            return self.writer.resize(self.scalar(condition), self.mask.kind.element, signed=True)
+        if depth and instr is not None and instr.op in _LOGIC and not self.machine.has_avx512:
+            return self.writer.op(str(instr.op), *(self._bits_of(arg, depth - 1) for arg in instr.args))
+        return self.writer.bitcast(self.vector(condition), self.mask.kind)
 
     def where(self, conditions: Val) -> Val:
         """The mask of the active lanes whose condition holds."""

@@ -25,7 +25,7 @@ class WarpOps:
 
     def ballot(self, instr: Instr) -> list[Val]:
         warp, (members, condition) = self._warp, instr.args
-        votes = self._writer.resize(warp.where(warp.vector(condition)), "i32")
+        votes = self._writer.resize(warp.satisfying(condition), "i32")
         if warp.is_uniform(members):
             return [self._writer.op("and", votes, warp.scalar(members))]
         return [self._writer.op("and", self._writer.splat(votes, WARP_SIZE), warp.vector(members))]

@@ -33,6 +33,14 @@ def rounded(writer: Writer, instr: Instr, args: list[Val]) -> Val:
     return _by_register(writer, 512, args, lambda *parts: writer.call(name, parts[0].kind, *parts, code))
 
 
+def to_f16(writer: Writer, value: Val) -> Val:
+    """LLVM 22 folds `fptrunc` into a preceding conversion from an integer, and then forgets it can overflow."""
+    name, nearest = "llvm.x86.vcvtps2ph.256", const(I32, 0)
+    return _by_register(
+        writer, 256, [value], lambda part: writer.call(name, part.kind.of("i16"), part, nearest)
+    )
+
+
 def look_up(writer: Writer, machine: Machine, table: Val, indices: Val) -> Val:
     """`table[indices[i]]` for 32 words. LLVM turns these into fixed shuffles if the indices are constant."""
     if not machine.has_avx2:

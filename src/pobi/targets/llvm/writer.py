@@ -6,6 +6,7 @@ costs as much time as LLVM then takes to compile them. LLVM's parser checks this
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -64,7 +65,8 @@ def const(kind: Kind, bits: int) -> Val:
     return Val(kind, f"splat ({kind.element} {text})" if kind.lanes else text)
 
 
-def const_vector(element: Kind, numbers: Sequence[int]) -> Val:
+@functools.lru_cache(maxsize=1024)
+def const_vector(element: Kind, numbers: tuple[int, ...]) -> Val:
     return Val(element.times(len(numbers)), f"<{', '.join(str(const(element, n)) for n in numbers)}>")
 
 
@@ -99,7 +101,8 @@ class Module:
             [
                 *map(str, self.functions.values()),
                 *(text for name, text in self.declarations.items() if name not in self.functions),
-                f"attributes #0 = {{ nounwind noinline {self.attributes} }}",
+                # Addresses are sums of integers, and the part that is taken for the pointer may well be 0.
+                f"attributes #0 = {{ nounwind noinline null_pointer_is_valid {self.attributes} }}",
                 '!0 = !{!"branch_weights", i32 2000, i32 1}',
                 "!1 = !{}\n",
             ]
@@ -224,7 +227,7 @@ class Writer:
 
     @contextmanager
     def at(self, block: BasicBlock) -> Iterator[None]:
-        """Add straight-line code to a block that was written earlier."""
+        """Write elsewhere for a while."""
         here, self.block = self.block, block
         yield
         self.block = here
@@ -277,6 +280,23 @@ class Writer:
         self.branch(again, header, after)
         self.block = after
         return updated
+
+
+class Variable:
+    """A mutable value, which LLVM turns into SSA form."""
+
+    def __init__(self, writer: Writer, initial: Val | Kind) -> None:
+        self._writer = writer
+        self.kind = initial if isinstance(initial, Kind) else initial.kind
+        self._pointer = writer.alloca(self.kind)
+        if isinstance(initial, Val):
+            self.set(initial)
+
+    def get(self) -> Val:
+        return self._writer.load(self.kind, self._pointer)
+
+    def set(self, value: Val | int) -> None:
+        self._writer.store(const(self.kind, value) if isinstance(value, int) else value, self._pointer)
 
 
 def _like(model: Val, value: Val | int) -> Val:
