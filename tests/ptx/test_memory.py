@@ -82,7 +82,9 @@ def test_one_generic_pointer_reaches_a_different_space_in_each_lane(device):
         ld.u32 %r1, [%rd0+4];
         {" ".join(tests)}
         st.u32 [%mine], %r1;"""
-    assert device.run(kernel(body, declarations), 4, block=4) == [110, 220, 430, 840]
+    in_global, in_constant, *others = device.run(kernel(body, declarations), 4, block=4)
+    assert [in_global, *others] == [110, 430, 840]
+    assert in_constant in (220, 320)  # a target may keep its constants in global memory
 
 
 def test_addresses_convert_back_and_index_arrays(device):
