@@ -76,10 +76,13 @@ def test_linked_pieces_are_part_of_the_key(host):
 
 def test_only_a_changed_compiler_compiles_again(host):
     shutil.copytree(Path(pobi.__file__).parent, host.imports / "pobi", ignore=shutil.ignore_patterns("*.so*"))
-    # A second llvmlite, whose first file is ours to change and whose contents are the real one's.
-    other_llvmlite = host.imports / "llvmlite.py"
-    preamble = f"__path__ = {list(llvmlite.__path__)}\n"
-    other_llvmlite.write_text(preamble + f"__version__ = '{llvmlite.__version__}'")
+    # A second llvmlite, of links to the real one's files, except the one that has its version.
+    other_llvmlite = host.imports / "llvmlite" / "__init__.py"
+    other_llvmlite.parent.mkdir()
+    for path in Path(llvmlite.__file__).parent.glob("*"):
+        if not path.name.startswith("__"):
+            other_llvmlite.with_name(path.name).symlink_to(path)
+    shutil.copy(llvmlite.__file__, other_llvmlite)
     source = host.imports / "pobi" / "ir" / "types.py"
     steps = host.load(MODULE), "launch a"
 
@@ -93,7 +96,7 @@ def test_only_a_changed_compiler_compiles_again(host):
     assert entries_added() == 0
     source.write_text(source.read_text() + "# edited\n")
     assert entries_added() == per_version
-    other_llvmlite.write_text(preamble + f"__version__ = '{llvmlite.__version__}.post1'")
+    other_llvmlite.write_text(other_llvmlite.read_text() + "__version__ += '.post1'\n")
     assert entries_added() == per_version
 
 
