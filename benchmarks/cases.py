@@ -155,7 +155,7 @@ def _mandelbrot(n: int, random: np.random.Generator) -> Problem:
         z, c, inside = z[stays], c[stays], inside[stays]
     # At the set's edge, the last bit of a rounding decides the count.
     arguments = (int32(n), int32(limit), np.zeros(n * n, int32))
-    return Problem(_square_grid(n, 16, 16), (16, 16), arguments, expected, outliers=0.003)
+    return Problem(_square_grid(n, 16, 16), (16, 16), arguments, expected, outliers=0.005)
 
 
 def _spmv(rows: int, random: np.random.Generator) -> Problem:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -25,20 +26,26 @@ def launch_costs(program: Path) -> None:
     _print_row("empty launch, with a synchronise", synchronised, "us")
 
 
-def start_costs(program: Path) -> None:
+def start_costs(program: Path, scratch: Path) -> None:
     """Against the same program started directly and making no CUDA call, since it cannot run otherwise."""
+    python = scratch / "python"
+    compiler_started = scratch / "python.started"
+    python.write_text(f'#!/bin/sh\n: > "$0.started"\nexec {shlex.quote(sys.executable)} "$@"\n')
+    python.chmod(0o700)
 
-    def cold_run() -> None:
-        with tempfile.TemporaryDirectory() as cache:
-            _run_on_pobi(program, "once", POBI_CACHE_DIR=cache)
+    def run_with(cache: str) -> None:
+        _run_on_pobi(program, "once", POBI_CACHE_DIR=cache, POBI_PYTHON=str(python))
 
-    def warm_run() -> None:
-        _run_on_pobi(program, "once", POBI_PYTHON="/bin/false")  # so it fails if it needs the compiler
-
-    _run_on_pobi(program, "once")
+    warm_cache = tempfile.mkdtemp(dir=scratch)
+    run_with(warm_cache)
+    compiler_started.unlink()
     direct = _median_milliseconds(lambda: subprocess.run([program], check=True), 11)
-    _print_row("added by a warm `pobi run`", _median_milliseconds(warm_run, 11) - direct, "ms")
-    _print_row("added by a cold `pobi run`", _median_milliseconds(cold_run, 3) - direct, "ms")
+    warm = _median_milliseconds(lambda: run_with(warm_cache), 11)
+    if compiler_started.exists():
+        raise BenchmarkError("a warm run started the compiler")
+    cold = _median_milliseconds(lambda: run_with(tempfile.mkdtemp(dir=scratch)), 3)
+    _print_row("added by a warm `pobi run`", warm - direct, "ms")
+    _print_row("added by a cold `pobi run`", cold - direct, "ms")
 
 
 def compile_cost(instruction_set: str) -> None:
@@ -81,7 +88,8 @@ def main() -> int:
     try:
         program = build("nvcc", _PROGRAMS / "empty_launch.cu", "empty_launch", "-O3", "-arch=sm_80")
         launch_costs(program)
-        start_costs(program)
+        with tempfile.TemporaryDirectory(dir=program.parent) as scratch:
+            start_costs(program, Path(scratch))
         compile_cost("host")
         compile_cost("avx2")
     except BenchmarkError as error:

@@ -15,6 +15,8 @@ _ARCHITECTURES = {"host": "native", "avx512": "x86-64-v4", "avx2": "x86-64-v3", 
 
 class Runner:
     def __init__(self, launch: Launch, instruction_set: str) -> None:
+        # Unbound, two threads can land on one core, where each spins away the other's time.
+        os.environ.setdefault("OMP_PROC_BIND", "true")
         flags = ["-O3", f"-march={_ARCHITECTURES[instruction_set]}", "-ffast-math", "-fopenmp"]
         source = KERNELS / f"{launch.kernel}.c"
         name = f"{launch.kernel}-{instruction_set}.so"
