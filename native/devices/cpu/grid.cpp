@@ -88,6 +88,7 @@ class GridJob final : public Job {
 
   void share();
   void fail(Error error);
+  void pause() const;
   void reinforce_if_stalled(uint64_t now);
   bool stopped() const { return failed_.load(std::memory_order_relaxed) || services_.cancelled(); }
 
@@ -135,14 +136,14 @@ class GridJob::Runner final : public KernelHost {
 
   Services& services() override { return job_.services_; }
 
-  // A loop that does real work may poll as it goes, so each pause is earned by a longer time of running.
+  // Called very often, also by loops that do real work as they poll, so it seldom pauses.
   bool idle() override {
     constexpr uint32_t kRoundsPerLook = 32;
     if (++rounds_ % kRoundsPerLook != 0) return false;
     uint64_t now = now_ns();
     if (polling_since_ns_ == 0) polling_since_ns_ = last_pause_ns_ = now;
     if (now - last_pause_ns_ > kYieldAfterNs) {
-      sched_yield();
+      job_.pause();
       if (now - polling_since_ns_ > kStallCheckAfterNs) job_.reinforce_if_stalled(now);
       last_pause_ns_ = now_ns();
     }
@@ -196,6 +197,16 @@ void GridJob::fail(Error error) {
   if (!failure_) failure_ = std::move(error);
   failed_ = true;
   abandon_unclaimed();
+}
+
+// With more threads than cores, each naps for long enough that together they use no more than the cores.
+void GridJob::pause() const {
+  uint32_t threads_per_core = helpers() / workers_.threads() + 1;
+  if (threads_per_core == 1) {
+    sched_yield();
+  } else {
+    usleep((threads_per_core - 1) * kYieldAfterNs / 1000);
+  }
 }
 
 // A GPU holds many blocks at once, and some programs make them wait for each other.

@@ -27,6 +27,7 @@ class Job {
   std::optional<Chunk> claim();
   uint64_t claimed() const { return next_.load(std::memory_order_relaxed); }
   uint64_t unclaimed() const { return size_ - claimed(); }
+  uint32_t helpers() const { return helpers_; }
   void abandon_unclaimed() { next_ = size_; }
 
  protected:

@@ -1,0 +1,62 @@
+"""Runs each CASE of the programs in programs/, in a process of its own."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from pobi.home import home
+from tests.support.programs import cxx, link_flags, nvcc, run, run_on_pobi
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+# What a case writes, as (stdout, a pattern for stderr). All others must be silent.
+OUTPUT = {
+    "a_forked_child_gets_an_error": ("", r"pobi: CUDA cannot be used in a process that was forked .*\n"),
+    "a_callback_cannot_wait": ("", r"pobi: a stream callback .*\n"),
+    "a_trap_ruins_one_context": ("", r"pobi: kernel fail, block \(0, 0, 0\): a thread executed a trap\n"),
+    "bad_ptx_is_logged": ("", r"pobi: .*nonsense.*\n"),
+    "printf_waits_for_a_synchronisation": (
+        "host\n-7|  3.50|ff|x|text |1099511627776|   42|100%|%q\nend\n",
+        "",
+    ),
+    "reset_clears_an_assertion": ("", r".*Assertion `value == 1` failed.\npobi: kernel insist\(int\).*\n"),
+}
+
+
+def cases(source):
+    return re.findall(r"^CASE\((\w+)\)", (PROGRAMS / source).read_text(), re.MULTILINE)
+
+
+def check(result, case):
+    stdout, stderr = OUTPUT.get(case, ("", ""))
+    assert (result.returncode, result.stdout) == (0, stdout), result.stderr
+    assert re.fullmatch(stderr, result.stderr)
+
+
+@pytest.fixture(scope="module")
+def driver_program(tmp_path_factory):
+    output = tmp_path_factory.mktemp("driver") / "driver"
+    return cxx(PROGRAMS / "driver.cpp", output, "-pthread", f"-I{home() / 'include'}", *link_flags("cuda"))
+
+
+@pytest.fixture(scope="module")
+def runtime_program(tmp_path_factory):
+    return nvcc(PROGRAMS / "runtime.cu", tmp_path_factory.mktemp("runtime") / "runtime", "-cudart=shared")
+
+
+@pytest.mark.parametrize("case", cases("driver.cpp"))
+def test_driver(driver_program, case):
+    check(run(driver_program, case, env={"POBI_PYTHON": sys.executable, "POBI_THREADS": 2}), case)
+
+
+@pytest.mark.parametrize("case", cases("runtime.cu"))
+def test_runtime(runtime_program, case):
+    check(run_on_pobi(runtime_program, case), case)
+
+
+def test_separately_compiled_files_share_functions_and_variables(tmp_path):
+    sources = [PROGRAMS / "linked_main.cu", PROGRAMS / "linked_other.cu"]
+    result = run_on_pobi(nvcc(sources, tmp_path / "linked", "-rdc=true", "--default-stream=per-thread"))
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
