@@ -228,6 +228,8 @@ def _compare(operands: _Operands) -> Shape:
 
 def _special(operands: _Operands) -> Shape:
     special = operands.instr.attrs.special
+    if operands.width == 1:
+        return UNIFORM
     if special is Special.LANE and operands.width == WARP_SIZE:
         return Shape(1, True, _ALL_ZEROS)
     if special in (Special.THREAD, Special.LANE):

@@ -1,20 +1,17 @@
 """The CPU target's pipeline, from a program to an image that the core can load."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from pobi.ir.cfg import Dominators
 from pobi.ir.edit import isolate
-from pobi.ir.interface import Dim3
 from pobi.ir.layout import shared_layout
-from pobi.ir.lockstep import general_mode, split_inductions
+from pobi.ir.lockstep import expose_shapes, general_mode, split_inductions
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.lockstep.schedule import SUSPENSIONS
 from pobi.ir.loops import find_loops
-from pobi.ir.nodes import Function, Instr, Program
-from pobi.ir.ops import WARP_OPS, Op
+from pobi.ir.nodes import Function, Program
 from pobi.ir.passes import (
     inline_calls,
     lower_approximations,
@@ -28,17 +25,15 @@ from pobi.ir.passes import (
     specialize,
 )
 from pobi.ir.printer import print_program
-from pobi.ir.types import WARP_SIZE, Ordering
 from pobi.targets.cpu import abi, x86
 from pobi.targets.cpu.link import LinkedCode, link
 from pobi.targets.cpu.lower_spaces import AREA_STARTS, CONSTANTS_END, SpaceLowering
-from pobi.targets.cpu.machine import Machine, machine_for
+from pobi.targets.cpu.machine import machine_for
 from pobi.targets.cpu.options import CpuOptions, Mode
 from pobi.targets.cpu.vectorize import vectorize
+from pobi.targets.cpu.width import is_faster_scalar, sees_warps, vector_width
 
 Dump = Callable[[str, str], None]
-
-_MIN_WIDTH = 4
 
 
 @dataclass(frozen=True)
@@ -69,10 +64,10 @@ class _Compilation:
         self._lower_operations()
         polls = self._apply("mark_polling", mark_polling.run)
 
-        is_general = self._options.mode is Mode.GENERAL or not _is_reducible(self._kernel)
-        width = _choose_width(self._kernel, self._machine, self._options.block)
-        shared = shared_layout(self._program)
         suspends = any(instr.op in SUSPENSIONS for instr in self._kernel.instructions())
+        is_general = self._options.mode is Mode.GENERAL or not _is_reducible(self._kernel)
+        width = self._choose_width(may_be_scalar=not (is_general or suspends))
+        shared = shared_layout(self._program)
         spaces = SpaceLowering(shared, local, self._program.interface.parameter_size, width, suspends)
         self._program.variables += [*AREA_STARTS.values(), CONSTANTS_END]
         self._apply("lower_spaces", spaces.run)
@@ -101,6 +96,8 @@ class _Compilation:
 
     def _lower_operations(self) -> None:
         self._apply("specialize", partial(specialize.run, block=self._options.block))
+        self._apply("simplify", simplify.run)
+        self._apply("expose_shapes", expose_shapes.run)
         self._apply("lower_half", lower_half.run)
         self._apply("lower_approximations", lower_approximations.run)
         self._apply("lower_ftz", lower_ftz.run)
@@ -108,6 +105,13 @@ class _Compilation:
             "lower_rounding", partial(lower_rounding.run, keep=partial(x86.rounds_natively, self._machine))
         )
         self._apply("simplify", simplify.run)
+
+    def _choose_width(self, may_be_scalar: bool) -> int:
+        kernel = self._kernel
+        width = vector_width(kernel, self._machine, self._options.block)
+        if may_be_scalar and not sees_warps(kernel) and find_loops(Dominators(kernel.entry)):
+            return 1 if is_faster_scalar(kernel, self._analyze(width), self._machine) else width
+        return width
 
     def _analyze(self, width: int) -> Analysis:
         self._apply("normalize_loops", normalize_loops.run)
@@ -136,27 +140,6 @@ class _Compilation:
 
 def _is_reducible(function: Function) -> bool:
     return all(loop.natural for loop in find_loops(Dominators(function.entry)))
-
-
-def _choose_width(function: Function, machine: Machine, block: Dim3 | None) -> int:
-    """A kernel that cannot tell where warps begin and end may run in vectors of any size."""
-    if any(map(_sees_warps, function.instructions())):
-        return WARP_SIZE
-    # Two registers for each value give the processor two independent chains of work.
-    width = 2 * machine.register_lanes
-    if block is None:
-        return width
-    while width > _MIN_WIDTH and width // 2 >= math.prod(block):
-        width //= 2
-    row_width = math.gcd(width, block[0])
-    has_rows = block[0] < math.prod(block)
-    return row_width if has_rows and row_width >= min(8, machine.register_lanes) else width
-
-
-def _sees_warps(instr: Instr) -> bool:
-    """Older code counts on lockstep between volatile accesses, with no warp operation to say so."""
-    is_volatile = instr.op in (Op.LOAD, Op.STORE) and instr.attrs.ordering is not Ordering.WEAK
-    return is_volatile or instr.op in WARP_OPS or instr.op is Op.ACTIVE_MASK
 
 
 def _image(header: abi.KernelImageHeader, linked: LinkedCode) -> bytes:

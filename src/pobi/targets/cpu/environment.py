@@ -19,7 +19,10 @@ _LAUNCH_FIELDS = {
 }
 _SPACE_STARTING_AT = {variable: space for space, variable in AREA_STARTS.items()}
 
-PER_WARP = frozenset({Special.THREAD, Special.LANE, Special.WARP})
+
+def specials_of_warp(width: int) -> set[Special]:
+    """Those that differ between the warps of a block."""
+    return {Special.THREAD, Special.WARP} | ({Special.LANE} if width < WARP_SIZE else set())
 
 
 class Environment:

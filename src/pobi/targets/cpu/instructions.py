@@ -11,6 +11,7 @@ from pobi.targets.cpu.atomics import Atomics
 from pobi.targets.cpu.environment import Environment
 from pobi.targets.cpu.lane_loops import LaneLoops, interleave
 from pobi.targets.cpu.memory import Memory
+from pobi.targets.cpu.prefetch import Prefetcher
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.cpu.warp_ops import WarpOps
 from pobi.targets.llvm import arithmetic
@@ -22,9 +23,10 @@ class Instructions:
         self._warp = warp
         self._writer = warp.writer
         self._environment = environment
+        self._first_thread = first_thread
         self._addresses = Addresses(warp, environment)
         self._loops = LaneLoops(warp)
-        memory = Memory(warp, self._addresses, self._loops)
+        memory = Memory(warp, self._addresses, self._loops, Prefetcher(warp, environment))
         atomics = Atomics(warp, self._addresses, self._loops)
         warp_ops = WarpOps(warp)
         self._writers: dict[Op, Callable[[Instr], list[Val]]] = {
@@ -42,7 +44,7 @@ class Instructions:
             Op.GET: self._get,
             Op.SET: self._set,
             Op.ADDRESS: self._address,
-            Op.SPECIAL: lambda instr: [environment.special(instr.attrs.special, first_thread.get())],
+            Op.SPECIAL: self._special,
             Op.CLOCK: lambda instr: [self._writer.call("pobi_clock", I64)],
             Op.SERVICE: self._service,
         }
@@ -98,6 +100,11 @@ class Instructions:
             value = self._writer.select(warp.lanes(), value, warp.frame.load(cell, value.kind))
         warp.frame.store(cell, value)
         return []
+
+    def _special(self, instr: Instr) -> list[Val]:
+        # The mask changes nothing, but tells LLVM the alignment.
+        first_thread = self._writer.op("and", self._first_thread.get(), -self._warp.width)
+        return [self._environment.special(instr.attrs.special, first_thread)]
 
     def _address(self, instr: Instr) -> list[Val]:
         assert instr.attrs.variable is not None

@@ -8,10 +8,12 @@ from collections.abc import Callable, Sequence
 
 from pobi.targets.cpu.frame import CACHE_LINE
 from pobi.targets.cpu.warp import Warp
-from pobi.targets.llvm.writer import I8, PTR, VOID, Kind, Val, Writer
+from pobi.targets.llvm.writer import I1, I8, I64, PTR, VOID, Kind, Val, Writer, const
 
 # Gets the scalar operands and then one lane's part of each vector. Gives that lane's result, if any.
 LaneBody = Callable[..., Val | None]
+
+_UNROLLED = 4
 
 
 class Lanes:
@@ -27,21 +29,34 @@ class Lanes:
         self, body: Callable[..., tuple[Val | None, list[Val]]], carried: Sequence[Val] = ()
     ) -> list[Val]:
         """`body` gets a lane's operands and the carried values. It gives the lane's result and new ones."""
-        writer = self.writer
+        writer, width = self.writer, self._mask.kind.bits
 
-        def step(remaining: Val, *state: Val) -> tuple[Val, list[Val]]:
-            wide = writer.resize(remaining, "i64")
-            lane = writer.intrinsic("cttz", wide, Val(Kind("i1"), "true"))
+        def run(lane: Val, state: Sequence[Val]) -> list[Val]:
             parts = [
                 writer.load(kind, writer.offset(buffer, lane, kind.size)) for kind, buffer in self._buffers
             ]
             result, updated = body(*parts, *state)
             if result is not None:
                 writer.store(result, writer.offset(self._results, lane, result.kind.size))
+            return updated
+
+        def next_active(remaining: Val, *state: Val) -> tuple[Val, list[Val]]:
+            updated = run(writer.intrinsic("cttz", remaining, const(I1, 1)), state)
             rest = writer.op("and", remaining, writer.op("sub", remaining, 1))
             return writer.compare("ne", rest, 0), [rest, *updated]
 
-        return writer.do_while([self._mask, *carried], step)[1:]
+        def next_few(first: Val, *state: Val) -> tuple[Val, list[Val]]:
+            count = min(_UNROLLED, width)
+            for number in range(count):
+                state = tuple(run(writer.op("add", first, number), state))
+            following = writer.op("add", first, count)
+            return writer.compare("ult", following, width), [following, *state]
+
+        return writer.usually(
+            writer.compare("eq", self._mask, -1),
+            lambda: writer.do_while([const(I64, 0), *carried], next_few)[1:],
+            lambda: writer.do_while([writer.resize(self._mask, "i64"), *carried], next_active)[1:],
+        )
 
 
 class LaneLoops:

@@ -10,6 +10,7 @@ from pobi.ir.ops import Op
 from pobi.ir.types import Ordering, Scope, Space
 from pobi.targets.cpu.addresses import Addresses
 from pobi.targets.cpu.lane_loops import LaneLoops, interleave
+from pobi.targets.cpu.prefetch import Prefetcher
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm.arithmetic import kind_of
 from pobi.targets.llvm.writer import I1, VOID, Kind, Val, Writer, const, const_vector
@@ -42,11 +43,12 @@ class _Range:
 
 
 class Memory:
-    def __init__(self, warp: Warp, addresses: Addresses, loops: LaneLoops) -> None:
+    def __init__(self, warp: Warp, addresses: Addresses, loops: LaneLoops, prefetcher: Prefetcher) -> None:
         self._warp = warp
         self._writer = warp.writer
         self._addresses = addresses
         self._loops = loops
+        self._prefetcher = prefetcher
 
     def load(self, instr: Instr) -> list[Val]:
         with self._ordered(instr):
@@ -103,6 +105,8 @@ class Memory:
         if span is None and self._addresses.stride(instr.args[0]) != 0:
             return anywhere(instr)
         pointer, holds = self._addresses.strided(instr)
+        if span is not None:
+            self._prefetcher.write(instr, pointer, span.length * element.size)
 
         def if_guess_holds(form: Callable[[], list[Val]]) -> list[Val]:
             return writer.usually(holds, form, lambda: anywhere(instr)) if holds else form()

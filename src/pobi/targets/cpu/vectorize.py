@@ -10,7 +10,7 @@ from pobi.ir.lockstep.schedule import SUSPENSIONS
 from pobi.ir.nodes import Function
 from pobi.targets.cpu import abi
 from pobi.targets.cpu.control_flow import ControlFlow
-from pobi.targets.cpu.environment import PER_WARP, Environment
+from pobi.targets.cpu.environment import Environment, specials_of_warp
 from pobi.targets.cpu.frame import Frame
 from pobi.targets.cpu.instructions import Instructions
 from pobi.targets.cpu.machine import Machine
@@ -43,7 +43,11 @@ def vectorize(function: Function, analysis: Analysis, machine: Machine, block: D
     instructions = Instructions(warp, environment, loop.first_thread)
 
     # LLVM hoists these out of a plain loop over warps by itself, but not out of a warp's frame.
-    invariants = invariant_instructions(analysis.schedule.blocks(), PER_WARP) if resumptions else []
+    invariants = (
+        invariant_instructions(analysis.schedule.blocks(), specials_of_warp(warp.width))
+        if resumptions
+        else []
+    )
     with writer.at(writer.entry):
         for instr in invariants:
             instructions.write(instr)

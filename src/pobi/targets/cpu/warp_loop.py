@@ -23,7 +23,7 @@ _MAX_RESUMPTIONS_TESTED = 3
 
 class WarpLoop:
     def __init__(self, warp: Warp, thread_count: Val | int, resumptions: Sequence[Block]) -> None:
-        """`resumptions` are the blocks that start with a suspension. The writer is left where a warp starts."""
+        """`resumptions` are the blocks that start with a suspension. Leaves the writer at a warp's start."""
         self._warp = warp
         self._writer = writer = warp.writer
         self._thread_count = thread_count

@@ -34,7 +34,7 @@ def rounded(writer: Writer, instr: Instr, args: list[Val]) -> Val:
 
 
 def to_f16(writer: Writer, value: Val) -> Val:
-    """LLVM 22 folds `fptrunc` into a preceding conversion from an integer, and then forgets it can overflow."""
+    """LLVM 22 folds `fptrunc` into a preceding conversion from an integer, and loses its overflow."""
     name, nearest = "llvm.x86.vcvtps2ph.256", const(I32, 0)
     return _by_register(
         writer, 256, [value], lambda part: writer.call(name, part.kind.of("i16"), part, nearest)

@@ -66,6 +66,8 @@ def lower(writer: Writer, instr: Instr, args: list[Val]) -> Val:
 
 def _shift(writer: Writer, instr: Instr, value: Val, count: Val) -> Val:
     width = value.kind.bits
+    if isinstance(instr.args[1], Const) and instr.args[1].bits < width:
+        return writer.op(str(instr.op), value, count)
     if instr.op is Op.ASHR:
         return writer.op("ashr", value, writer.intrinsic("umin", count, const(count.kind, width - 1)))
     return writer.select(writer.compare("ult", count, width), writer.op(str(instr.op), value, count), 0)
@@ -156,15 +158,31 @@ def _float_to_int(writer: Writer, instr: Instr, value: Val) -> Val:
     return writer.select(writer.compare("ord", value, value), result, 0) if signed else result
 
 
+def _leading_zeros(writer: Writer, instr: Instr, value: Val) -> Val:
+    return writer.intrinsic("ctlz", value, const(I1, 0))
+
+
+def _select(writer: Writer, instr: Instr, condition: Val, if_true: Val, if_false: Val) -> Val:
+    return writer.select(condition, if_true, if_false)
+
+
+def _negate(writer: Writer, instr: Instr, value: Val) -> Val:
+    return writer.emit(value.kind, f"fneg {value}")
+
+
+def _round(writer: Writer, instr: Instr, value: Val) -> Val:
+    return writer.intrinsic(_ROUNDERS[instr.attrs.rounding], value)
+
+
 _RULES: dict[Op, Callable[..., Val]] = {
     **dict.fromkeys((Op.SHL, Op.LSHR, Op.ASHR), _shift),
     **dict.fromkeys((Op.SMUL_HIGH, Op.UMUL_HIGH), _high_product),
     **dict.fromkeys(DIVISIONS, _divide),
     **dict.fromkeys((Op.FLOAT_TO_SINT, Op.FLOAT_TO_UINT), _float_to_int),
-    Op.CLZ: lambda writer, instr, value: writer.intrinsic("ctlz", value, const(I1, 0)),
-    Op.SELECT: lambda writer, instr, *args: writer.select(*args),
-    Op.FNEG: lambda writer, instr, value: writer.emit(value.kind, f"fneg {value}"),
-    Op.FROUND: lambda writer, instr, value: writer.intrinsic(_ROUNDERS[instr.attrs.rounding], value),
+    Op.CLZ: _leading_zeros,
+    Op.SELECT: _select,
+    Op.FNEG: _negate,
+    Op.FROUND: _round,
     Op.FLUSH: _flush,
     Op.FCONVERT: _convert_float,
 }
