@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip --quiet --disable-pip-version-check
+INSTALL := POBI_NATIVE_ONLY=1 $(BIN)/python $(PIP) install --no-build-isolation '.[dev]'
 
 # The API tables count as native sources, because the libraries' entry points are generated from them.
 # Folders are listed too, so that removing a file also causes a rebuild.
@@ -9,21 +10,28 @@ NATIVE_SOURCES := CMakeLists.txt $(shell find native) $(shell find src/pobi/api 
 CXX_SOURCES = $(shell find native benchmarks examples tests -type f \
 	\( -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.cu' \))
 
+.NOTPARALLEL:
 .PHONY: install demo test test-full check bench clean
 
 install: .venv/installed
 
+# The Python files are imported from src/ through a plain path file. `pip install -e .` works too, but its
+# import hook lists the files as they were, and so fails once a module has become a package.
 .venv/build-tools:
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python $(PIP) install scikit-build-core cmake ninja
+	echo ../../../../src > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/pobi-dev.pth"
 	touch $@
 
-# The build folder is kept, so only what changed is compiled again.
 .venv/installed: .venv/build-tools pyproject.toml $(NATIVE_SOURCES)
-	$(BIN)/python $(PIP) install --no-build-isolation --editable '.[dev]' \
-		--config-settings=build-dir=build/native \
-		--config-settings=cmake.define.POBI_WERROR=ON
+	$(INSTALL)
 	touch $@
+
+# Only `make check` turns warnings into errors, so that a newer compiler's cannot stop a user's build.
+# CMake then remembers the setting.
+.venv/strict: .venv/build-tools
+	$(INSTALL) --config-settings=cmake.define.POBI_WERROR=ON
+	touch .venv/installed $@
 
 .venv-bench/installed: benchmarks/requirements.txt
 	test -x .venv-bench/bin/python || $(PYTHON) -m venv .venv-bench
@@ -44,7 +52,7 @@ test: install
 test-full: install
 	$(BIN)/python -m pytest --numprocesses=auto --dist=loadfile --full $(ARGS)
 
-check: install
+check: .venv/strict install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
