@@ -24,6 +24,11 @@ class PeerProcess:
     def __init__(self, name: str, instruction_set: str) -> None:
         if name == "intel" and not INTEL_PYTHON.exists():
             raise BenchmarkError("Intel's runtime is not installed; run `make bench`, or leave out that peer")
+        if name == "intel" and " " in str(INTEL_PYTHON.parent.resolve()):
+            raise BenchmarkError(
+                "Intel's runtime does not start from a path with a space; move the checkout, or leave out "
+                "that peer with --peers pobi,openmp"
+            )
         python = str(INTEL_PYTHON) if name == "intel" else sys.executable
         self.name = name
         self._command = [python, "-m", "benchmarks.peers.process", name, instruction_set]

@@ -33,10 +33,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        # The reader has had enough, as with `| head`. Python's own flush at exit must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()  # the reader has had enough, as with `| head`
         return 128 + signal.SIGPIPE
+    except OSError as error:
+        _discard_output()
+        print(
+            f"pobi: {error.filename or 'cannot write the output'}: {error.strerror or error}.",
+            file=sys.stderr,
+        )
+        return 1
     return status
+
+
+def _discard_output() -> None:
+    """Keeps Python's own flush at exit from failing again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _dispatch(words: list[str]) -> int:
