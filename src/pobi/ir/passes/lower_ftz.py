@@ -1,5 +1,7 @@
 """Replaces the `ftz` attribute by `flush` instructions, wherever a subnormal could occur."""
 
+from collections.abc import Callable
+
 from pobi.ir.builder import Builder
 from pobi.ir.formats import FLUSHED_BY_FTZ, FORMATS
 from pobi.ir.nodes import Const, Function, Instr, Value
@@ -11,8 +13,9 @@ _NEVER_SUBNORMAL = frozenset({Op.FLUSH, Op.FROUND, Op.SINT_TO_FLOAT, Op.UINT_TO_
 _NEVER_UNDERFLOW = frozenset({Op.FMIN, Op.FMAX, Op.SQRT, Op.FNEG, Op.FABS, Op.SELECT})
 
 
-def run(function: Function) -> bool:
-    return rewrite(function, expand)
+def run(function: Function, keep: Callable[[Instr], bool] = lambda instr: False) -> bool:
+    """`keep` picks the instructions that the target flushes itself."""
+    return rewrite(function, lambda b, instr: None if keep(instr) else expand(b, instr))
 
 
 def expand(b: Builder, instr: Instr) -> Value | None:
@@ -25,10 +28,10 @@ def expand(b: Builder, instr: Instr) -> Value | None:
 
 def flushed(b: Builder, value: Value) -> Value:
     """The value as an `ftz` instruction sees it."""
-    return b.op(Op.FLUSH, value) if value.type in FLUSHED_BY_FTZ and _may_be_subnormal(value) else value
+    return b.op(Op.FLUSH, value) if value.type in FLUSHED_BY_FTZ and may_be_subnormal(value) else value
 
 
-def _may_be_subnormal(value: Value, depth: int = 3) -> bool:
+def may_be_subnormal(value: Value, depth: int = 3) -> bool:
     if isinstance(value, Const):
         format = FORMATS[value.type]
         return 0 < value.bits & ~format.sign_bit < 1 << format.fraction_bits
@@ -36,5 +39,5 @@ def _may_be_subnormal(value: Value, depth: int = 3) -> bool:
     if instr is None:
         return True
     if instr.op in _NEVER_UNDERFLOW and not instr.attrs.ftz and depth:
-        return any(_may_be_subnormal(arg, depth - 1) for arg in instr.args if arg.type.is_float)
+        return any(may_be_subnormal(arg, depth - 1) for arg in instr.args if arg.type.is_float)
     return not (instr.attrs.ftz or instr.op in _NEVER_SUBNORMAL)

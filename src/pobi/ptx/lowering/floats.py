@@ -75,11 +75,11 @@ def divide(code: Emitter, form: Form) -> None:
     d, *sources = form.operands(3)
     a, b = code.read_all(sources, form.type.element)
     mode = form.require_one("rn rz rm rp approx full" if a.type is Type.F32 else "rn rz rm rp")
+    attrs = Attrs(rounding=ROUNDINGS.get(mode, Rounding.NEAREST), ftz=take_ftz(form))
     if mode == "approx":
         # The manual promises the results of an infinite divisor once its reciprocal is subnormal.
-        is_huge = code.op(Op.FLT, 2.0**126, code.op(Op.FABS, b))
-        b = code.op(Op.SELECT, is_huge, code.op(Op.FMUL, b, math.inf), b)
-    attrs = Attrs(rounding=ROUNDINGS.get(mode, Rounding.NEAREST), ftz=take_ftz(form))
+        is_huge = code.op(Op.FLT, 2.0**126, code.op(Op.FABS, b), attrs=attrs)
+        b = code.op(Op.SELECT, is_huge, code.op(Op.FMUL, b, math.inf, attrs=attrs), b)
     code.write(d, code.op(Op.FDIV, a, b, attrs=attrs))
 
 

@@ -25,7 +25,7 @@ from pobi.ir.passes import (
     specialize,
 )
 from pobi.ir.printer import print_program
-from pobi.targets.cpu import abi, x86
+from pobi.targets.cpu import abi, flush_mode, x86
 from pobi.targets.cpu.link import LinkedCode, link
 from pobi.targets.cpu.lower_spaces import AREA_STARTS, CONSTANTS_END, SpaceLowering
 from pobi.targets.cpu.machine import machine_for
@@ -61,7 +61,7 @@ class _Compilation:
         inline_calls.run(self._program)
         local = lower_calls.run(self._program)
         self._show("lower_calls")
-        self._lower_operations()
+        flushes = self._lower_operations()
         polls = self._apply("mark_polling", mark_polling.run)
 
         suspends = any(instr.op in SUSPENSIONS for instr in self._kernel.instructions())
@@ -83,7 +83,7 @@ class _Compilation:
         if self._apply("split_inductions", partial(split_inductions.run, analysis=analysis)):
             analysis = Analysis(self._kernel, width)
 
-        vectorized = vectorize(self._kernel, analysis, self._machine, self._options.block)
+        vectorized = vectorize(self._kernel, analysis, self._machine, self._options.block, flushes)
         header = abi.KernelImageHeader(
             flags=abi.ImageFlags.POLLS * polls | abi.ImageFlags.USES_STACK * local.recursive,
             shared_size=shared.size,
@@ -94,17 +94,21 @@ class _Compilation:
             _image(header, self._generate(vectorized.llvm)), "general" if is_general else "fast", width
         )
 
-    def _lower_operations(self) -> None:
+    def _lower_operations(self) -> bool:
+        """Leave only what LLVM has. Reports whether the processor must flush subnormals."""
         self._apply("specialize", partial(specialize.run, block=self._options.block))
         self._apply("simplify", simplify.run)
+        flushes = flush_mode.suits(self._kernel, self._machine)
+        is_flushed = flush_mode.is_flushed_by_hardware if flushes else lambda instr: False
         self._apply("expose_shapes", expose_shapes.run)
         self._apply("lower_half", lower_half.run)
         self._apply("lower_approximations", lower_approximations.run)
-        self._apply("lower_ftz", lower_ftz.run)
+        self._apply("lower_ftz", partial(lower_ftz.run, keep=is_flushed))
         self._apply(
             "lower_rounding", partial(lower_rounding.run, keep=partial(x86.rounds_natively, self._machine))
         )
         self._apply("simplify", simplify.run)
+        return flushes
 
     def _choose_width(self, may_be_scalar: bool) -> int:
         kernel = self._kernel

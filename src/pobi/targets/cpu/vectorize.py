@@ -8,7 +8,7 @@ from pobi.ir.interface import Dim3
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.lockstep.schedule import SUSPENSIONS
 from pobi.ir.nodes import Function
-from pobi.targets.cpu import abi
+from pobi.targets.cpu import abi, flush_mode
 from pobi.targets.cpu.control_flow import ControlFlow
 from pobi.targets.cpu.environment import Environment, specials_of_warp
 from pobi.targets.cpu.frame import Frame
@@ -27,10 +27,12 @@ class Vectorized:
     frame_size: int  # for each thread
 
 
-def vectorize(function: Function, analysis: Analysis, machine: Machine, block: Dim3 | None) -> Vectorized:
+def vectorize(
+    function: Function, analysis: Analysis, machine: Machine, block: Dim3 | None, flushes: bool
+) -> Vectorized:
     """Each suspension must be the first instruction of a block that is entered only by a jump."""
-    module = Module(machine.function_attributes)
-    _write_entry(module)
+    module = Module(f"{machine.function_attributes} {flush_mode.FUNCTION_ATTRIBUTES if flushes else ''}")
+    _write_entry(module, flushes)
     writer = module.define("run_block", I32, (*_ENTRY_PARAMS, PTR))
     frames = writer.params[-1]
     writer.unaliased.add(frames)
@@ -57,8 +59,13 @@ def vectorize(function: Function, analysis: Analysis, machine: Machine, block: D
     return Vectorized(str(module), frame_size)
 
 
-def _write_entry(module: Module) -> None:
+def _write_entry(module: Module, flushes: bool) -> None:
     """LLVM can be told that nothing else points into the frames only if they are a parameter."""
     writer = module.define(abi.ENTRY, I32, _ENTRY_PARAMS, exported=True)
     frames = writer.load(PTR, writer.offset(writer.params[1], abi.KernelWorkspace.frames.offset))
-    writer.finish(writer.call("run_block", I32, *writer.params, frames))
+    if flushes:
+        flush_mode.switch(writer, on=True)
+    status = writer.call("run_block", I32, *writer.params, frames)
+    if flushes:
+        flush_mode.switch(writer, on=False)
+    writer.finish(status)

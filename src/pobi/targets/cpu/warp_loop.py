@@ -31,7 +31,6 @@ class WarpLoop:
         self._pauses = any(block.instrs[0].op is Op.PAUSE for block in resumptions)
         self._origins = _find_origins(warp.analysis.schedule.order, self._numbers)
         self.first_thread = Variable(writer, const(I32, 0))
-        self._is_first_round = Variable(writer, const(I1, 1))
         self._any_suspended = Variable(writer, const(I1, 0))
         self._any_paused = Variable(writer, const(I1, 0))
         self._released = Variable(writer, const(I1, 1))
@@ -41,6 +40,8 @@ class WarpLoop:
         self._starts = [writer.new_block("turn") for _ in range(len(resumptions) + 1)]
         self._dispatch, self._round_end = writer.new_block("dispatch"), writer.new_block("round_end")
         self._endings: dict[frozenset[int], BasicBlock] = {}
+        if resumptions:
+            self._reset_frames()
         writer.jump(self._starts[_START])
         self._write_dispatch()
         self._write_round_end()
@@ -114,9 +115,19 @@ class WarpLoop:
         writer.jump(self._dispatch)
 
     def _resumption(self) -> Val:
-        """Frames hold nothing until the first round has written them."""
-        stored = self._warp.frame.load("resumption", I32)
-        return self._writer.select(self._is_first_round.get(), const(I32, _START), stored)
+        return self._warp.frame.load("resumption", I32)
+
+    def _reset_frames(self) -> None:
+        writer, frame = self._writer, self._warp.frame
+
+        def reset(first_thread: Val) -> tuple[Val, list[Val]]:
+            frame.store("resumption", const(I32, _START))
+            frame.advance()
+            following = writer.op("add", first_thread, self._warp.width)
+            return writer.compare("ult", following, self._thread_count), [following]
+
+        writer.do_while([const(I32, 0)], reset)
+        frame.rewind()
 
     def _write_dispatch(self) -> None:
         writer = self._writer
@@ -131,7 +142,7 @@ class WarpLoop:
         writer.block = self._round_end
         writer.leave_unless(self._any_suspended.get(), self.exit_with(abi.STATUS_DONE))
         self._released.set(writer.op("xor", self._any_paused.get(), 1))
-        for variable in (self.first_thread, self._is_first_round, self._any_suspended, self._any_paused):
+        for variable in (self.first_thread, self._any_suspended, self._any_paused):
             variable.set(0)
         self._warp.frame.rewind()
         idle = writer.new_block("idle")
