@@ -24,3 +24,5 @@ find_package(Threads REQUIRED)
 add_subdirectory(native/jit)
 add_subdirectory(native/loader)
 add_subdirectory(native/api)
+
+install(DIRECTORY native/include/ DESTINATION include)

@@ -17,7 +17,10 @@ _HEADER = struct.Struct("<4s2xHQ")
 # kind, header size, padded payload size, compressed size, architecture, flags, expanded size
 _ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
 
-_KINDS = {1: Kind.PTX, 8: Kind.LTO}  # every other kind is some form of machine code
+_PTX_KIND = 1
+_KINDS = {_PTX_KIND: Kind.PTX, 8: Kind.LTO}  # every other kind is some form of machine code
+_64_BIT = 0x1
+_LINUX = 0x10
 _LZ4 = 0x2000
 _ZSTD = 0x8000
 _ONE_ARCHITECTURE = 0x100000
@@ -76,3 +79,15 @@ def _suffix(flags: int) -> str:
     if flags & _ONE_ARCHITECTURE:
         return "a"
     return "f" if flags & _ONE_FAMILY else ""
+
+
+def write_fatbin(ptx: bytes, architecture: int, suffix: str = "") -> bytes:
+    """A fatbin with one uncompressed PTX entry."""
+    payload = ptx + bytes(8 - len(ptx) % 8)  # at least one zero, which ends the text
+    flags = _64_BIT | _LINUX | {"": 0, "a": _ONE_ARCHITECTURE, "f": _ONE_FAMILY}[suffix]
+    entry = bytearray(_ENTRY.pack(_PTX_KIND, _ENTRY.size, len(payload), 0, architecture, flags, 0))
+    header = bytearray(_HEADER.pack(MAGIC, _HEADER.size, len(entry) + len(payload)))
+    # The versions of the two formats, which pobi does not read but other tools do.
+    struct.pack_into("<H", header, 4, 1)
+    struct.pack_into("<H", entry, 2, 0x101)
+    return bytes(header + entry + payload)

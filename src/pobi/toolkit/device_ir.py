@@ -1,0 +1,44 @@
+"""Edits to the device's LLVM IR, between clang's front end and its optimiser."""
+
+import re
+
+# `__managed__` puts a variable in this section, because clang ignores its own attribute in CUDA.
+MANAGED_SECTION = ', section ".pobi_managed"'
+NAME = r'@(?:[-\w$.]+|"[^"]*")'
+
+_MANAGED_VARIABLE = re.compile(rf"(?m)^({NAME}) = .*{re.escape(MANAGED_SECTION)}")
+_EXPORTED_STATIC = re.compile(r"(?m)^(@[\w$.]+)__static__[0-9a-f]+(?= = )")
+_EXPORTED_FUNCTION = re.compile(r"(?m)^define dso_local (?!ptx_kernel)")
+_METADATA_NUMBER = re.compile(r"(?m)^!(\d+) = ")
+_ANNOTATIONS = "\n!nvvm.annotations = !{"
+
+
+def prepare(ir: str, relocatable: bool) -> str:
+    if relocatable:
+        return _mark_managed_variables(_join_static_variables(ir))
+    # No other file can call these, so the optimiser may inline them everywhere and drop them.
+    return _mark_managed_variables(_EXPORTED_FUNCTION.sub("define internal ", ir))
+
+
+def _join_static_variables(ir: str) -> str:
+    """With -fgpu-rdc, clang renames a static variable on seeing the host use it, but not its earlier uses."""
+    if "__static__" not in ir:
+        return ir
+    renamed = {match[1]: match[0] for match in _EXPORTED_STATIC.finditer(ir)}
+    ir = re.sub(rf"(?m)^({NAME}) = external .*\n", lambda line: "" if line[1] in renamed else line[0], ir)
+    return re.sub(rf'c"[^"]*"|{NAME}', lambda name: renamed.get(name[0], name[0]), ir)
+
+
+def _mark_managed_variables(ir: str) -> str:
+    """The back end writes `.attribute(.managed)` for a variable that has this annotation."""
+    if MANAGED_SECTION not in ir:
+        return ir
+    first = max(map(int, _METADATA_NUMBER.findall(ir)), default=0) + 1
+    numbered = list(enumerate(_MANAGED_VARIABLE.findall(ir), first))
+    nodes = "".join(
+        f'!{number} = !{{ptr addrspace(1) {name}, !"managed", i32 1}}\n' for number, name in numbered
+    )
+    references = ", ".join(f"!{number}" for number, _ in numbered)
+    if _ANNOTATIONS in ir:
+        return ir.replace(_ANNOTATIONS, f"{_ANNOTATIONS}{references}, ") + nodes
+    return f"{ir}{_ANNOTATIONS}{references}}}\n{nodes}"
