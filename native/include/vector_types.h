@@ -1,5 +1,6 @@
 /* The built-in vector types (float4, uint2 and so on) and dim3. */
 #pragma once
+#define __VECTOR_TYPES_H__
 
 #include "pobi/attributes.h"
 
@@ -54,4 +55,3 @@ typedef struct dim3 {
   __host__ __device__ constexpr operator uint3() const { return uint3{x, y, z}; }
 #endif
 } dim3;
-#define POBI_DIM3_DEFINED

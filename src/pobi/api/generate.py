@@ -10,12 +10,15 @@ def generate() -> dict[str, str]:
     """The text of each file, by its path. Those under include/ are installed."""
     driver = table.driver()
     runtime = table.runtime()
-    apis = [driver, *map(table.runtime, table.RUNTIME_VERSIONS)]
+    apis = table.libraries()
     files = {
-        "include/cuda.h": headers.public_header(driver),
-        "include/cuda_runtime_api.h": headers.public_header(runtime),
+        **{f"include/{name}": text for name, text in headers.toolkit_headers(driver, runtime).items()},
         "driver_api_types.h": headers.types_header(driver),
         "runtime_api_types.h": headers.types_header(runtime),
+        "include/nvrtc.h": headers.public_header(table.nvrtc()) + '#include "pobi/nvrtc_type_names.h"\n',
+        "include/nvJitLink.h": headers.public_header(table.nvjitlink()),
+        "nvrtc_api_types.h": headers.types_header(table.nvrtc()),
+        "nvjitlink_api_types.h": headers.types_header(table.nvjitlink()),
         "api_types.h": entries.types_header(),
         "faces.h": entries.faces_header(apis),
         "entries.cpp": entries.core_source(apis),

@@ -1,5 +1,6 @@
 """Writes an API's table as a header for C and C++."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from .table import Alias, Api, Callback, Function, Named, Parameter, Type
@@ -37,10 +38,43 @@ _END_OF_FUNCTIONS = """\
 #endif"""
 
 
+def toolkit_headers(driver: Api, runtime: Api) -> dict[str, str]:
+    """The installed headers of the driver and the runtime, by file name."""
+    # Programs test NVIDIA's include guards to learn which API is declared, so each header defines its own.
+    files = {
+        "cuda.h": [
+            types_header(driver),
+            "#define __cuda_cuda_h__",
+            "#include <stdlib.h>",
+            *_declarations(driver),
+            '#include "pobi/compat/driver.h"',
+        ],
+        "cudaTypedefs.h": [BANNER, "#pragma once", '#include "cuda.h"', *_pointer_types(driver)],
+        "driver_types.h": [
+            BANNER,
+            "#pragma once",
+            "#define __DRIVER_TYPES_H__",
+            "#include <limits.h>",
+            "#include <stddef.h>",
+            "#include <stdint.h>",
+            '#include "vector_types.h"',
+            *_constants(runtime),
+            *type_definitions(runtime.types),
+        ],
+        "cuda_runtime_api.h": [
+            BANNER,
+            "#pragma once",
+            "#define __CUDA_RUNTIME_API_H__",
+            '#include "driver_types.h"',
+            *_declarations(runtime),
+        ],
+    }
+    return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
+
+
 def public_header(api: Api) -> str:
-    """cuda.h or cuda_runtime_api.h."""
-    lines = [types_header(api), *_spellings(api), _DEFAULT_ARGUMENTS, *_prototypes(api), _END_OF_FUNCTIONS]
-    return "\n".join(lines) + "\n"
+    """A header that declares a whole API and needs no other of ours."""
+    return "\n".join([types_header(api), *_declarations(api)]) + "\n"
 
 
 def types_header(api: Api) -> str:
@@ -48,7 +82,7 @@ def types_header(api: Api) -> str:
     lines = [BANNER, "#pragma once", "#include <stddef.h>", "#include <stdint.h>"]
     if api.name == "runtime":
         lines.append(_DIMENSIONS)
-    lines += [f"#define {name} {value}".rstrip() for name, value in api.constants.items()]
+    lines += _constants(api)
     lines += type_definitions(api.types)
     return "\n".join(lines) + "\n"
 
@@ -71,6 +105,30 @@ def type_definitions(types: Mapping[str, Type]) -> Iterator[str]:
 
 def parameter_list(parameters: Sequence[Parameter] | None) -> str:
     return ", ".join(f"{parameter.type} {parameter.name}" for parameter in parameters or ()) or "void"
+
+
+def _constants(api: Api) -> list[str]:
+    return [f"#define {name} {value}".rstrip() for name, value in api.constants.items()]
+
+
+def _declarations(api: Api) -> list[str]:
+    return [*_spellings(api), _DEFAULT_ARGUMENTS, *_prototypes(api), _END_OF_FUNCTIONS]
+
+
+def _pointer_types(api: Api) -> Iterator[str]:
+    """PFN_NAME_vVERSION for what cuGetProcAddress gives, and CUDA 12's PFN_NAME for the newest of them."""
+    versioned = [row for row in api.functions.values() if row.parameters is not None and row.since]
+    newest = {}
+    for function in sorted(versioned, key=lambda row: row.since or 0):
+        stem = "PFN_" + re.sub(r"_v\d+$", "", function.name)
+        newest[stem] = f"{stem}_v{function.since}"
+        names = [newest[stem]]
+        if function.per_thread:
+            # Per-thread default streams arrived in CUDA 7.
+            names.append(f"{stem}_v{max(function.since or 0, 7000)}_{function.per_thread}")
+        for name in names:
+            yield f"typedef {function.returns} (*{name})({parameter_list(function.parameters)});"
+    yield from (f"#define {stem} {name}" for stem, name in newest.items())
 
 
 def _named_definition(declared: Named, types: Mapping[str, Type]) -> Iterator[str]:

@@ -1,0 +1,4 @@
+/* cudaRoundMode, which is generated with the runtime's other types. */
+#pragma once
+
+#include "driver_types.h"

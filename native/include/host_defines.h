@@ -1,0 +1,4 @@
+/* CUDA's qualifiers. */
+#pragma once
+
+#include "pobi/attributes.h"

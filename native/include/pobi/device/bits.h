@@ -1,0 +1,32 @@
+// Views of a value as plain bits, for the instructions that move data without knowing its type.
+#pragma once
+
+#include "../attributes.h"
+
+namespace __pobi {
+
+// Copies the bytes that the two types have in common. Any further bytes of the result are zero.
+template <class To, class From>
+POBI_HOST_DEVICE To resize_bits(const From& from) {
+  To to{};
+  __builtin_memcpy((void*)&to, (const void*)__builtin_addressof(from),
+                   sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
+  return to;
+}
+
+// Applies `move` to each 32-bit word of a value.
+template <class T, class Move>
+POBI_DEVICE T move_words(T value, Move move) {
+  unsigned words[(sizeof(T) + 3) / 4] = {};
+  __builtin_memcpy(words, (const void*)__builtin_addressof(value), sizeof(T));
+#pragma unroll
+  for (unsigned& word : words) word = move(word);
+  __builtin_memcpy((void*)__builtin_addressof(value), words, sizeof(T));
+  return value;
+}
+
+// Selects an overload by a size in bytes.
+template <int bytes>
+struct size_tag {};
+
+}  // namespace __pobi
