@@ -1,0 +1,51 @@
+// The gamma function and its logarithm, both from one logarithm in extended precision.
+#pragma once
+
+#include "exponential.h"
+#include "logarithm.h"
+#include "trigonometric.h"
+
+namespace __pobi_math {
+
+__POBI_MATH Pair<double> long_log_of_size(Pair<double> x) { return long_log(fabs(x.hi)) + pair(x.lo / x.hi); }
+
+// Steps from x to the interval around 2 by gamma(x + 1) = x gamma(x). Every factor is exact.
+__POBI_MATH Pair<double> small_lgamma(double x) {
+  double whole = rint(x), t = x - whole;
+  Pair<double> slope = pair(1.0) - euler<double>() + exact_product(t, lgamma_tail(t));
+  Pair<double> product = pair(1.0);
+  for (double k = fmin(whole, 2.0); k < fmax(whole, 2.0); ++k) product = product * exact_sum(k, t);
+  Pair<double> steps = long_log_of_size(product);
+  return pair(t) * slope + (whole < 2 ? -steps : steps);
+}
+
+__POBI_MATH Pair<double> stirling_lgamma(double x) {
+  double inverse = 1 / x;
+  Pair<double> correction = half_ln_2pi<double>() + exact_product(inverse, stirling_tail(inverse * inverse));
+  return exact_sum(x, -0.5) * long_log(x) - pair(x) + correction;
+}
+
+// log |gamma(x)|, away from the poles and far from overflow.
+__POBI_MATH_LARGE Pair<double> long_lgamma(double x) {
+  if (fabs(x) < 12) return small_lgamma(x);
+  Pair<double> mirrored = stirling_lgamma(fabs(x));
+  if (x > 0) return mirrored;
+  return long_log_of_size(pi<double>() / exact_product(x, sinpi(x))) - mirrored;
+}
+
+__POBI_MATH bool is_gamma_pole(double x) { return x <= 0 && x == trunc(x); }
+
+__POBI_MATH_LARGE double lgamma(double x) {
+  if (is_gamma_pole(x)) return infinity<double>();
+  if (!(x < 1e20)) return x * (log(x) - 1);
+  return long_lgamma(x).hi;
+}
+
+__POBI_MATH_LARGE double tgamma(double x) {
+  if (is_gamma_pole(x)) return x == 0 ? 1 / x : quiet_nan<double>();
+  if (!(x < 200)) return x * infinity<double>();
+  bool is_below_zero = x < 0 && floor(x) != 2 * floor(x / 2);
+  return exp_times(long_lgamma(x), is_below_zero ? -1.0 : 1.0);
+}
+
+}  // namespace __pobi_math

@@ -1,0 +1,117 @@
+// Logarithms and inverse hyperbolic functions. Each writes its argument as (1 + f) * 2^exponent, with 1 + f
+// between sqrt(1/2) and sqrt(2).
+#pragma once
+
+#include "coefficients.h"
+
+namespace __pobi_math {
+
+template <class Fp>
+__POBI_MATH Decomposed<Fp> decompose_around_one(Fp x) {
+  return decompose(x, sqrt_2<Fp>().hi / 2);
+}
+
+// log(1 + f) - f.
+__POBI_MATH float log1p_excess(float f) { return f * f * log1p_tail(f); }
+
+// With s = f / (2 + f), log(1 + f) is 2 atanh(s), whose series is far shorter, and 2 s is f - s f.
+__POBI_MATH double log1p_excess(double f) {
+  double s = f / (2 + f), square = s * s;
+  return s * fma(square, atanh_tail(square), -f);
+}
+
+// `result`, unless x is outside the positive finite numbers.
+template <class Fp>
+__POBI_MATH Fp log_or_special(Fp x, Fp result) {
+  Fp not_positive = x == 0 ? -infinity<Fp>() : quiet_nan<Fp>();
+  Fp positive = x == infinity<Fp>() ? x : result;
+  return x > 0 ? positive : not_positive;
+}
+
+template <class Fp>
+__POBI_MATH Fp assemble_log(Fp exponent, Fp f, Fp excess) {
+  return fma(exponent, ln_2<Fp>().hi, f) + fma(exponent, ln_2<Fp>().lo, excess);
+}
+
+template <class Fp>
+__POBI_MATH Fp log(Fp x) {
+  Decomposed<Fp> parts = decompose_around_one(x);
+  Fp f = parts.mantissa - 1;
+  return log_or_special(x, assemble_log(Fp(parts.exponent), f, log1p_excess(f)));
+}
+
+// start + factor * log(1 + f).
+template <class Fp>
+__POBI_MATH Fp add_scaled_log1p(Pair<Fp> start, Pair<Fp> factor, Fp f) {
+  Fp head = fma(f, factor.hi, start.hi);
+  Fp lost = fma(f, factor.hi, start.hi - head);
+  return head + fma(log1p_excess(f), factor.hi, fma(f, factor.lo, lost + start.lo));
+}
+
+template <class Fp>
+__POBI_MATH Fp log2(Fp x) {
+  Decomposed<Fp> parts = decompose_around_one(x);
+  return log_or_special(x, add_scaled_log1p(pair(Fp(parts.exponent)), log2_e<Fp>(), parts.mantissa - 1));
+}
+
+template <class Fp>
+__POBI_MATH Fp log10(Fp x) {
+  Decomposed<Fp> parts = decompose_around_one(x);
+  Pair<Fp> start = exact_product(Fp(parts.exponent), log10_2<Fp>().hi);
+  start.lo = fma(Fp(parts.exponent), log10_2<Fp>().lo, start.lo);
+  return log_or_special(x, add_scaled_log1p(start, log10_e<Fp>(), parts.mantissa - 1));
+}
+
+template <class Fp>
+__POBI_MATH Fp log1p(Fp x) {
+  Pair<Fp> sum = ordered_sum(Fp(1), x);
+  Decomposed<Fp> parts = decompose_around_one(sum.hi);
+  bool is_near = parts.exponent == 0;
+  Fp f = is_near ? x : parts.mantissa - 1;
+  Fp correction = is_near ? Fp(0) : sum.lo / sum.hi;
+  Fp result = assemble_log(Fp(parts.exponent), f, log1p_excess(f) + correction);
+  return log_or_special(sum.hi, copysign(result, x));
+}
+
+// The logarithm of a positive finite number, to about 64 bits.
+__POBI_MATH Pair<double> long_log(double x) {
+  Decomposed<double> parts = decompose_around_one(x);
+  double f = parts.mantissa - 1;
+  Pair<double> s = pair(f) / ordered_sum(2.0, f);
+  Pair<double> square = s * s;
+  Pair<double> series = ordered_sum(two_thirds<double>().hi,
+                                    fma(square.hi, long_atanh_tail(square.hi), two_thirds<double>().lo));
+  Pair<double> of_mantissa = Pair<double>{2 * s.hi, 2 * s.lo} + s * square * series;
+  return pair(double(parts.exponent)) * ln_2<double>() + of_mantissa;
+}
+
+// log(1 + excess), where 1 + excess is x + sqrt(x^2 +- 1). For a huge x that is 2 x, whose square would
+// overflow.
+template <class Fp>
+__POBI_MATH Fp log_of_area(Fp x, Fp excess) {
+  bool is_huge = x > power_of_two<Fp>(Format<Fp>::fraction_bits + 2);
+  return log1p(is_huge ? x : excess) + (is_huge ? ln_2<Fp>().hi : Fp(0));
+}
+
+template <class Fp>
+__POBI_MATH Fp asinh(Fp x) {
+  Fp size = fabs(x);
+  Fp ratio = size / (1 + sqrt(fma(x, x, Fp(1))));
+  return copysign(log_of_area(size, fma(size, ratio, size)), x);
+}
+
+template <class Fp>
+__POBI_MATH Fp acosh(Fp x) {
+  Fp above = x - 1;
+  Fp result = log_of_area(x, above + sqrt(fma(above, above, 2 * above)));
+  return x < 1 ? quiet_nan<Fp>() : result;
+}
+
+template <class Fp>
+__POBI_MATH Fp atanh(Fp x) {
+  Fp size = fabs(x);
+  Fp result = log1p(2 * fma(size, size / (1 - size), size)) / 2;
+  return size > 1 ? quiet_nan<Fp>() : copysign(result, x);
+}
+
+}  // namespace __pobi_math

@@ -1,0 +1,170 @@
+// Trigonometric functions and their inverses.
+#pragma once
+
+#include "coefficients.h"
+
+namespace __pobi_math {
+
+// quarters * pi / 2 + rest, where the rest is at most about pi / 4. Only the count's last two bits matter.
+template <class Fp>
+struct Angle {
+  Pair<Fp> rest;
+  Bits<Fp> quarters;
+};
+
+// Multiplies x's integer mantissa by a window of the bits of 2 / pi: earlier bits would add whole turns, and
+// later ones are too small to matter. No double is within 2^-62 of a multiple of pi / 2, so 128 bits are
+// enough.
+__POBI_MATH_LARGE Angle<double> reduce_huge_angle(double x) {
+  using Word = unsigned long long;
+  using Wide = unsigned __int128;
+  Word mantissa = (bits_of(x) & ((Word(1) << 52) - 1)) | Word(1) << 52;
+  int exponent = int(bits_of(x) >> 52) - 1075;
+  int index = (exponent + 62) / 64, shift = (exponent + 62) % 64;
+  Word window[3];
+  for (int i = 0; i < 3; ++i) {
+    window[i] = two_over_pi_word(index + i) << shift | two_over_pi_word(index + i + 1) >> 1 >> (63 - shift);
+  }
+  // Quarter turns, with two bits before the point.
+  Wide turns =
+      (Wide(mantissa * window[0]) << 64) + Wide(mantissa) * window[1] + (Wide(mantissa) * window[2] >> 64);
+  Wide fraction = turns << 2;
+  constexpr Word piece = (Word(1) << 43) - 1;
+  double high = double((long long)(fraction >> 64) >> 22) * power_of_two<double>(-42);
+  double middle = double(Word(fraction >> 43) & piece) * power_of_two<double>(-85);
+  double low = double(Word(fraction) & piece) * power_of_two<double>(-128);
+  return {(exact_sum(high, middle) + pair(low)) * half_pi<double>(), (Word(turns >> 125) + 1) / 2};
+}
+
+// x must not be negative.
+template <class Fp>
+__POBI_MATH Angle<Fp> reduce_angle(Fp x) {
+  Whole<Fp> n = nearest_whole(x, two_over_pi<Fp>().hi);
+  Fp exact = fma(n.real, -half_pi<Fp>().hi, x);
+  Fp close = fma(n.real, -half_pi<Fp>().lo, exact);
+  Fp lost = fma(n.real, -half_pi<Fp>().lo, exact - close);
+  Angle<Fp> angle = {{fma(n.real, -half_pi_rest(x), close), lost}, Bits<Fp>(n.integer)};
+  if (__builtin_expect((x > by_format<Fp>(1e5f, 1e9)) & (x < infinity<Fp>()), false)) {
+    Angle<double> huge = reduce_huge_angle(x);
+    angle = {narrowed<Fp>(huge.rest.hi, huge.rest.lo), Bits<Fp>(huge.quarters)};
+  }
+  return angle;
+}
+
+// The sine of an angle, from its quarter turns and the sine and cosine of its rest. A zero comes out
+// positive.
+template <class Fp>
+__POBI_MATH Fp turned(Bits<Fp> quarters, Fp sine, Fp cosine) {
+  Fp result = quarters & 1 ? cosine : sine;
+  return quarters & 2 ? 0 - result : result;
+}
+
+template <class Fp>
+__POBI_MATH void sincos(Fp x, Fp* sine, Fp* cosine) {
+  Angle<Fp> angle = reduce_angle(fabs(x));
+  Fp r = angle.rest.hi, square = r * r;
+  Fp s = fma(r * square, sin_tail(square), r);
+  Fp c = fma(square, cos_tail(square), Fp(1));
+  *sine = times_sign(turned(angle.quarters, s, c), x);
+  *cosine = turned(angle.quarters + 1, s, c);
+}
+
+template <class Fp>
+__POBI_MATH void sincospi(Fp x, Fp* sine, Fp* cosine) {
+  Fp within_turn = fma(Fp(-2), rint(fabs(x) / 2), fabs(x));
+  Whole<Fp> quarters = nearest_whole(within_turn, Fp(2));
+  Fp r = fma(quarters.real, Fp(-0.5), within_turn), square = r * r;
+  Fp s = fma(r, pi<Fp>().hi, r * fma(square, sinpi_tail(square), pi<Fp>().lo));
+  Fp c = fma(square, cospi_tail(square), Fp(1));
+  *sine = times_sign(turned(quarters.integer, s, c), x);
+  *cosine = turned(quarters.integer + 1, s, c);
+}
+
+#define __POBI_ONE_OF_BOTH(name, both, wanted) \
+  template <class Fp>                          \
+  __POBI_MATH Fp name(Fp x) {                  \
+    Fp sine, cosine;                           \
+    both(x, &sine, &cosine);                   \
+    return wanted;                             \
+  }
+__POBI_ONE_OF_BOTH(sin, sincos, sine)
+__POBI_ONE_OF_BOTH(cos, sincos, cosine)
+__POBI_ONE_OF_BOTH(sinpi, sincospi, sine)
+__POBI_ONE_OF_BOTH(cospi, sincospi, cosine)
+#undef __POBI_ONE_OF_BOTH
+
+__POBI_MATH float tan(float x) {
+  float sine, cosine;
+  sincos(x, &sine, &cosine);
+  return sine / cosine;
+}
+
+// The bound in double is too tight for a quotient of rounded values.
+__POBI_MATH double tan(double x) {
+  Angle<double> angle = reduce_angle(fabs(x));
+  double r = angle.rest.hi, lost = angle.rest.lo, square = r * r;
+  Pair<double> sine = ordered_sum(r, fma(r * square, sin_tail(square), lost));
+  Pair<double> cosine = ordered_sum(1.0, fma(square, cos_tail(square), -r * lost));
+  bool is_odd = angle.quarters & 1;
+  Pair<double> above = {is_odd ? -cosine.hi : sine.hi, is_odd ? -cosine.lo : sine.lo};
+  Pair<double> below = {is_odd ? sine.hi : cosine.hi, is_odd ? sine.lo : cosine.lo};
+  return times_sign((above / below).hi, x);
+}
+
+// quarters * pi / 2 + factor * (head + tail), where the factor is a signed power of two.
+template <class Fp>
+__POBI_MATH Fp from_quarters(Fp quarters, Fp factor, Fp head, Fp tail) {
+  return fma(quarters, half_pi<Fp>().hi, factor * head) + fma(quarters, half_pi<Fp>().lo, factor * tail);
+}
+
+// The arcsine of x itself up to 1/2, and above that of sqrt((1 - x) / 2), which is half of acos(x).
+template <class Fp>
+__POBI_MATH Pair<Fp> reduced_asin(Fp x) {
+  bool is_near = x <= Fp(0.5);
+  Fp square = is_near ? x * x : fma(x, Fp(-0.5), Fp(0.5));
+  Fp root = sqrt(square);
+  Fp head = is_near ? x : root;
+  return {head, head * square * asin_tail(square)};
+}
+
+template <class Fp>
+__POBI_MATH Fp asin(Fp x) {
+  Pair<Fp> angle = reduced_asin(fabs(x));
+  Fp far = from_quarters(Fp(1), Fp(-2), angle.hi, angle.lo);
+  return copysign(fabs(x) <= Fp(0.5) ? rounded(angle) : far, x);
+}
+
+template <class Fp>
+__POBI_MATH Fp acos(Fp x) {
+  Pair<Fp> angle = reduced_asin(fabs(x));
+  bool is_near = fabs(x) <= Fp(0.5);
+  Fp quarters = is_near ? 1 : x < 0 ? 2 : 0;
+  return from_quarters(quarters, times_sign(is_near ? Fp(-1) : Fp(2), x), angle.hi, angle.lo);
+}
+
+// quarters * pi / 2 + sign * atan(ratio), for a ratio from 0 to 1.
+template <class Fp>
+__POBI_MATH Fp turned_atan(Fp quarters, Fp sign, Fp ratio) {
+  Fp square = ratio * ratio;
+  return from_quarters(quarters, sign, ratio, ratio * square * atan_tail(square));
+}
+
+template <class Fp>
+__POBI_MATH Fp atan(Fp x) {
+  Fp size = fabs(x), inverse = 1 / size;
+  bool is_steep = size > 1;
+  return copysign(turned_atan(Fp(is_steep), is_steep ? Fp(-1) : Fp(1), is_steep ? inverse : size), x);
+}
+
+template <class Fp>
+__POBI_MATH Fp atan2(Fp y, Fp x) {
+  Fp rise = fabs(y), run = fabs(x);
+  bool is_steep = rise > run;
+  Fp ratio = (is_steep ? run : rise) / (is_steep ? rise : run);
+  Fp if_equal = run == 0 ? 0 : 1;  // 0 / 0 and infinity / infinity have angles too
+  Fp quarters = is_steep ? 1 : is_negative(x) ? 2 : 0;
+  Fp sign = times_sign(is_steep ? Fp(-1) : Fp(1), x);
+  return copysign(turned_atan(quarters, sign, rise == run ? if_equal : ratio), y);
+}
+
+}  // namespace __pobi_math
