@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from .table import Alias, Api, Callback, Function, Named, Parameter, Type
+from .table import Alias, Api, Callback, Field, Function, Named, Parameter, Type
 
 BANNER = "/* Generated from the tables in pobi/api. */"
 
@@ -37,6 +38,19 @@ _END_OF_FUNCTIONS = """\
 }
 #endif"""
 
+# CUDA 13 dropped these from cudaDeviceProp. They take some of its reserved words, so that its size stays,
+# and pobi/compat/runtime.h fills them.
+_REMOVED_PROPERTIES = (
+    "clockRate",
+    "memoryClockRate",
+    "computeMode",
+    "deviceOverlap",
+    "kernelExecTimeoutEnabled",
+    "maxTexture1DLinear",
+    "singleToDoublePrecisionPerfRatio",
+    "cooperativeMultiDeviceLaunch",
+)
+
 
 def toolkit_headers(driver: Api, runtime: Api) -> dict[str, str]:
     """The installed headers of the driver and the runtime, by file name."""
@@ -59,7 +73,7 @@ def toolkit_headers(driver: Api, runtime: Api) -> dict[str, str]:
             "#include <stdint.h>",
             '#include "vector_types.h"',
             *_constants(runtime),
-            *type_definitions(runtime.types),
+            *type_definitions(_with_removed_properties(runtime.types)),
         ],
         "cuda_runtime_api.h": [
             BANNER,
@@ -67,6 +81,7 @@ def toolkit_headers(driver: Api, runtime: Api) -> dict[str, str]:
             "#define __CUDA_RUNTIME_API_H__",
             '#include "driver_types.h"',
             *_declarations(runtime),
+            '#include "pobi/compat/runtime.h"',
         ],
     }
     return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
@@ -113,6 +128,16 @@ def _constants(api: Api) -> list[str]:
 
 def _declarations(api: Api) -> list[str]:
     return [*_spellings(api), _DEFAULT_ARGUMENTS, *_prototypes(api), _END_OF_FUNCTIONS]
+
+
+def _with_removed_properties(types: Mapping[str, Type]) -> dict[str, Type]:
+    properties = types["cudaDeviceProp"]
+    assert isinstance(properties, Named)
+    *kept, reserved = properties.fields
+    removed = [Field("int", name, "") for name in _REMOVED_PROPERTIES]
+    words_left = int(reserved.suffix.strip("[]")) - len(removed)
+    fields = (*kept, *removed, replace(reserved, suffix=f"[{words_left}]"))
+    return {**types, "cudaDeviceProp": replace(properties, fields=fields)}
 
 
 def _pointer_types(api: Api) -> Iterator[str]:

@@ -1,0 +1,4 @@
+// Staged copies from global to shared memory.
+#pragma once
+
+#include "cuda_pipeline_primitives.h"
