@@ -7,9 +7,7 @@
 #ifdef __CUDA__
 /* These come before the standard headers, whose using-declarations take only the overloads seen so far. */
 #include "pobi/device/c_library.h"
-#if __has_include("pobi/math/math.h")
 #include "pobi/math/math.h"
-#endif
 #endif
 
 #ifndef __CUDACC_RTC__
