@@ -24,5 +24,6 @@ find_package(Threads REQUIRED)
 add_subdirectory(native/jit)
 add_subdirectory(native/loader)
 add_subdirectory(native/api)
+add_subdirectory(native/toolkit)
 
 install(DIRECTORY native/include/ DESTINATION include)

@@ -1,8 +1,10 @@
-"""What all tests share: a private cache, and the `full` marker."""
+"""What all tests share: a private cache, the CUDA compilers, and the `full` marker."""
 
 import os
 
 import pytest
+
+from tests.support.programs import nvcc, pobi_nvcc
 
 
 def pytest_addoption(parser):
@@ -33,3 +35,9 @@ def cold_cache(tmp_path, monkeypatch):
     folder = tmp_path / "cold-cache"
     monkeypatch.setenv("POBI_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture(scope="session", params=[pobi_nvcc, pytest.param(nvcc, marks=pytest.mark.full)])
+def build_cuda(request):
+    """Builds like `pobi_nvcc`. Under --full the test runs again with NVIDIA's compiler, where it exists."""
+    return request.param

@@ -48,18 +48,28 @@ def _source_files(sources, output, suffix):
 def require_nvcc():
     """The path of NVIDIA's compiler. Skips the test where there is none."""
     path = shutil.which("nvcc")
-    if path is None:
-        pytest.skip("nvcc is not installed")
+    if path is None or "toolkit_home" in Path(path).resolve().parts:
+        pytest.skip("NVIDIA's nvcc is not installed")
     return path
 
 
-def nvcc(sources, output, *flags):
-    """Build with NVIDIA's compiler, for sm_80 unless `flags` choose, and return `output`."""
-    compiler = require_nvcc()
+def _build_cuda(compiler, sources, output, flags):
     if not any(str(flag).startswith(("-arch", "-gencode")) for flag in flags):
         flags = ("-arch=sm_80", *flags)
-    _build(compiler, "-std=c++17", *_source_files(sources, output, ".cu"), *flags, "-o", output)
+    if not any(str(flag).startswith("-std") for flag in flags):
+        flags = ("-std=c++17", *flags)
+    _build(*compiler, *_source_files(sources, output, ".cu"), *flags, "-o", output)
     return output
+
+
+def pobi_nvcc(sources, output, *flags):
+    """Build with `pobi nvcc`, for sm_80 unless `flags` choose, and return `output`."""
+    return _build_cuda((*POBI, "nvcc"), sources, output, flags)
+
+
+def nvcc(sources, output, *flags):
+    """The same with NVIDIA's compiler, for tests of what it alone makes. Others use `build_cuda`."""
+    return _build_cuda((require_nvcc(),), sources, output, flags)
 
 
 def cxx(sources, output, *flags):

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from pobi.errors import PobiError
 
 _COMMANDS = {
-    "run": "run a CUDA program on pobi",
+    "run": "run a CUDA program on pobi, or build and run a .cu file",
+    "nvcc": "compile and link CUDA C++, with nvcc's options",
     "devices": "list the devices that programs can run on",
     "compile": "compile the kernels in a file, and show the compiler's stages",
     "cache": "show or clear the cache of compiled kernels",
@@ -51,6 +52,11 @@ def _discard_output() -> None:
 
 
 def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["nvcc"]:  # its options have a syntax of their own
+        from pobi.toolkit import nvcc
+
+        return nvcc.main(words[1:])
+
     parser = argparse.ArgumentParser(
         prog="pobi",
         description="An open CUDA: run CUDA programs on hardware that NVIDIA did not make.",

@@ -129,12 +129,12 @@ def device_command(options: Options) -> list[str]:
     if options.flush_denormals:
         command.append("-fgpu-flush-denormals-to-zero")
     # Kernels read memory through whatever type is widest, as in *(float4*)halves.
-    return [*command, "-fno-strict-aliasing", "-fno-math-errno", *options.arguments]
+    return [*command, "-fno-strict-aliasing", "-fno-math-errno"]
 
 
 def host_command(options: Options) -> list[str]:
     """The host pass, likewise."""
-    return [*_front_end(options), "--cuda-host-only", "-fPIC", *options.arguments]
+    return [*_front_end(options), "--cuda-host-only", "-fPIC"]
 
 
 def object_command() -> list[str]:
@@ -177,6 +177,7 @@ def _macros(options: Options) -> list[str]:
         "CCCL_DISABLE_CDP": options.relocatable,  # or else CUB would launch kernels from device code
         "__CUDACC_DEBUG__": options.debug,
         "__POBI_FAST_MATH__": options.fast_math,
+        "__POBI_FTZ__": options.flush_denormals,
     }
     architectures = f"__CUDA_ARCH_LIST__={architecture_number(options.architecture) * 10}"
     chosen = [macro for macro, is_defined in conditional.items() if is_defined]
@@ -195,9 +196,11 @@ def _header_arguments(options: Options) -> list[str]:
         if folder := gcc_folder(options.host_compiler):
             # It has the headers that clang lacks, such as omp.h and quadmath.h.
             arguments += [f"--gcc-install-dir={folder}", "-idirafter", str(folder / "include")]
+    # The user's forced includes come after ours, and their folders before.
+    arguments += ["-include", "cuda_runtime.h", *options.arguments]
     for folder in include_folders():
         arguments += ["-isystem", str(folder)]
-    return [*arguments, "-include", str(include / "cuda_runtime.h")]
+    return arguments
 
 
 def include_folders() -> list[Path]:

@@ -2,9 +2,10 @@
 
 import re
 
+from pobi.toolkit.ir_text import NAME, NAME_OR_STRING
+
 # `__managed__` puts a variable in this section, because clang ignores its own attribute in CUDA.
 MANAGED_SECTION = ', section ".pobi_managed"'
-NAME = r'@(?:[-\w$.]+|"[^"]*")'
 
 _MANAGED_VARIABLE = re.compile(rf"(?m)^({NAME}) = .*{re.escape(MANAGED_SECTION)}")
 _EXPORTED_STATIC = re.compile(r"(?m)^(@[\w$.]+)__static__[0-9a-f]+(?= = )")
@@ -26,7 +27,7 @@ def _join_static_variables(ir: str) -> str:
         return ir
     renamed = {match[1]: match[0] for match in _EXPORTED_STATIC.finditer(ir)}
     ir = re.sub(rf"(?m)^({NAME}) = external .*\n", lambda line: "" if line[1] in renamed else line[0], ir)
-    return re.sub(rf'c"[^"]*"|{NAME}', lambda name: renamed.get(name[0], name[0]), ir)
+    return NAME_OR_STRING.sub(lambda name: renamed.get(name[0], name[0]), ir)
 
 
 def _mark_managed_variables(ir: str) -> str:
