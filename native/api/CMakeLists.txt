@@ -1,12 +1,14 @@
-# libpobi_core.so holds all behaviour and state. libcuda and libcudart only export its entry points.
+# libpobi_core.so holds all behaviour and state. The other libraries only export its entry points.
 
 set(native ${PROJECT_SOURCE_DIR}/native)
 set(package ${PROJECT_SOURCE_DIR}/src/pobi)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 file(GLOB_RECURSE tables CONFIGURE_DEPENDS ${package}/api/*.py ${package}/api/*.toml)
-set(outputs entries.cpp faces.h api_types.h driver_api_types.h runtime_api_types.h)
-foreach(soname libcuda.so.1 libcudart.so.12 libcudart.so.13)
+set(outputs entries.cpp faces.h api_types.h driver_api_types.h runtime_api_types.h nvrtc_api_types.h
+            nvjitlink_api_types.h)
+foreach(soname libcuda.so.1 libcudart.so.12 libcudart.so.13 libnvrtc.so.12 libnvrtc.so.13 libnvJitLink.so.12
+               libnvJitLink.so.13)
   list(APPEND outputs ${soname}.cpp ${soname}.map)
 endforeach()
 list(TRANSFORM outputs PREPEND ${generated}/)
@@ -52,10 +54,11 @@ function(add_api_library name version)
 endfunction()
 
 add_api_library(cuda 1)
-add_api_library(cudart 12)
-add_api_library(cudart 13)
-
-# The names for -lcuda and -lcudart. The libraries hold no state, so a copy does as well as a link.
+# The names for -lcuda and the like. The libraries hold no state, so a copy does as well as a link.
 install(PROGRAMS $<TARGET_FILE:cuda1> DESTINATION lib64 RENAME libcuda.so)
-install(PROGRAMS $<TARGET_FILE:cudart13> DESTINATION lib64 RENAME libcudart.so)
+foreach(name cudart nvrtc nvJitLink)
+  add_api_library(${name} 12)
+  add_api_library(${name} 13)
+  install(PROGRAMS $<TARGET_FILE:${name}13> DESTINATION lib64 RENAME lib${name}.so)
+endforeach()
 install(DIRECTORY ${generated}/include/ DESTINATION include)

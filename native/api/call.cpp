@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "api_types.h"
 #include "core/platform.h"
 #include "core/thread_state.h"
 
@@ -17,9 +18,47 @@ Status driver_status(Status status) {
   }
 }
 
+// These work without a device, and even in a forked child.
+bool is_compiler(Api api) { return api == Api::kNvrtc || api == Api::kNvjitlink; }
+
+nvrtcResult nvrtc_status(Status status) {
+  switch (status) {
+    case Status::kInvalidValue: return NVRTC_ERROR_INVALID_INPUT;
+    case Status::kInvalidHandle: return NVRTC_ERROR_INVALID_PROGRAM;
+    case Status::kOutOfMemory: return NVRTC_ERROR_OUT_OF_MEMORY;
+    default: return NVRTC_ERROR_INTERNAL_ERROR;
+  }
+}
+
+nvJitLinkResult nvjitlink_status(Status status) {
+  switch (status) {
+    case Status::kInvalidValue:
+    case Status::kInvalidHandle: return NVJITLINK_ERROR_NULL_INPUT;
+    case Status::kInvalidPtx: return NVJITLINK_ERROR_PTX_COMPILE;
+    case Status::kInvalidImage: return NVJITLINK_ERROR_UNRECOGNIZED_INPUT;
+    case Status::kNoBinary:
+    case Status::kFileNotFound: return NVJITLINK_ERROR_INVALID_INPUT;
+    default: return NVJITLINK_ERROR_INTERNAL;
+  }
+}
+
+int fail_compiler_call(Api api) {
+  try {
+    throw;
+  } catch (const Refusal& refusal) {
+    return refusal.code;
+  } catch (const std::exception&) {
+    Error error = current_error();
+    report(error.what());
+    if (api == Api::kNvrtc) return nvrtc_status(error.status());
+    return nvjitlink_status(error.status());
+  }
+}
+
 }  // namespace
 
 void begin_call(Api api, unsigned flags) {
+  if (is_compiler(api)) return;
   ThreadState& thread = this_thread();
   thread.per_thread_default = flags & kPerThread;
   thread.implicit_context = api == Api::kRuntime;
@@ -29,6 +68,7 @@ void begin_call(Api api, unsigned flags) {
 }
 
 int fail_call(Api api) {
+  if (is_compiler(api)) return fail_compiler_call(api);
   Error error = current_error();
   ThreadState& thread = this_thread();
   thread.last_message = error.what();

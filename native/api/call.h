@@ -1,4 +1,4 @@
-// What surrounds every call of the two APIs. The generated entry points and tables build on this.
+// What surrounds every call of an API. The generated entry points and tables build on this.
 #pragma once
 
 #include <cstring>
@@ -11,7 +11,17 @@
 
 namespace pobi {
 
-enum class Api { kDriver, kRuntime };
+enum class Api { kDriver, kRuntime, kNvrtc, kNvjitlink };
+
+// An error of NVRTC or nvJitLink, whose codes are their own. Any explanation is in their logs.
+struct Refusal : std::exception {
+  explicit Refusal(int code) : code(code) {}
+  int code;
+};
+
+inline void refuse_unless(bool condition, int code) {
+  if (!condition) throw Refusal(code);
+}
 
 enum CallFlags : unsigned {
   kPlain = 0,
@@ -78,6 +88,8 @@ struct DriverEntry {
 // Generated. The entries of one name are together, oldest first, and the names are sorted.
 const std::vector<ErrorText>& driver_errors();
 const std::vector<ErrorText>& runtime_errors();
+const std::vector<ErrorText>& nvrtc_errors();
+const std::vector<ErrorText>& nvjitlink_errors();
 const std::vector<DriverEntry>& driver_entries();
 
 const ErrorText* find_error(const std::vector<ErrorText>& errors, int code);

@@ -1,4 +1,4 @@
-// What each file of the two faces starts from. Their functions are declared by the API tables; an entry
+// What each file of the faces starts from. Their functions are declared by the API tables; an entry
 // point has already checked the pointers that its row says must not be null.
 #pragma once
 

@@ -4,6 +4,7 @@
 
 #include "core/context.h"
 #include "core/memory.h"
+#include "core/virtual_memory.h"
 
 namespace pobi {
 namespace {
@@ -27,6 +28,11 @@ Residence locate(const Region& region, const Extent& extent, Side side) {
   require(region.base != nullptr);
   size_t size = span(region, extent);
   auto allocation = address_space().find(region.base);
+  if (allocation && !allocation->storage && allocation->kind == MemoryKind::kDevice) {
+    // It may be reserved addresses, and mappings may continue into the next reservation.
+    require(!has_unmapped_part(region.base, size));
+    if (mapped_range(region.base)) return Residence::kDevice;
+  }
   if (allocation && size <= allocation->bytes_from(region.base)) {
     return allocation->kind == MemoryKind::kDevice ? Residence::kDevice : Residence::kHost;
   }

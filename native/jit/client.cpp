@@ -27,12 +27,6 @@ class Code final : public ModuleCode {
   explicit Code(const void* borrowed) : borrowed_(borrowed) {}
   Code(std::string bundle, std::string origin) : bundle_(std::move(bundle)), origin_(std::move(origin)) {}
 
-  std::string_view bundle() {
-    const std::lock_guard lock(mutex_);
-    copy_borrowed();
-    return bundle_;
-  }
-
   const ModuleIndex& index(uint32_t capability) override {
     const std::lock_guard lock(mutex_);
     if (!index_) {
@@ -105,12 +99,6 @@ std::shared_ptr<ModuleCode> ModuleCode::copy(const void* image) {
 std::shared_ptr<ModuleCode> ModuleCode::from_bytes(std::string bytes, std::string name) {
   const std::string origin = name.empty() ? kLoadedModule : std::move(name);
   return std::make_shared<Code>(bundle_from_bytes(std::move(bytes), origin), origin);
-}
-
-std::string ModuleCode::link(const std::vector<std::shared_ptr<ModuleCode>>& modules) {
-  std::vector<std::string_view> bundles;
-  for (const auto& module : modules) bundles.push_back(static_cast<Code&>(*module).bundle());
-  return join_bundles(bundles);
 }
 
 }  // namespace pobi::jit

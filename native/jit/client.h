@@ -93,16 +93,13 @@ class ModuleCode {
   static std::shared_ptr<ModuleCode> borrow(const void* image);
 
   // For cuModuleLoadData and its kin, whose callers may free `image` afterwards. It is a fatbin wrapper, a
-  // fatbin, a cubin, PTX text that ends in a zero byte, or what `link` returned. Throws at once if the
+  // fatbin, a cubin, PTX text that ends in a zero byte, or what a `Link` made. Throws at once if the
   // container is damaged. Call `index` next: that is where plain PTX text reports its errors.
   static std::shared_ptr<ModuleCode> copy(const void* image);
 
   // The same where the size is known, as for a file. Objects and libraries are accepted too.
   // `name` says in messages where the bytes came from.
   static std::shared_ptr<ModuleCode> from_bytes(std::string bytes, std::string name = "");
-
-  // For cuLinkComplete: one image, for `copy` or `from_bytes`, that holds the code of all of `modules`.
-  static std::string link(const std::vector<std::shared_ptr<ModuleCode>>& modules);
 
   virtual ~ModuleCode() = default;
 

@@ -20,9 +20,11 @@
 namespace pobi::jit {
 namespace {
 
+constexpr uint64_t kAbsent = UINT64_MAX;
+
 bool is_unchanged(const std::string& path, uint64_t size, uint64_t modified) {
   struct stat status;
-  if (stat(path.c_str(), &status) != 0) return false;
+  if (stat(path.c_str(), &status) != 0) return size == kAbsent;
   const uint64_t nanoseconds = uint64_t{1'000'000'000} * status.st_mtim.tv_sec + status.st_mtim.tv_nsec;
   return static_cast<uint64_t>(status.st_size) == size && nanoseconds == modified;
 }
@@ -32,11 +34,7 @@ std::optional<std::string> remembered_version(const std::string& key) {
   if (!identity) return std::nullopt;
   Reader reader(*identity);
   std::string version(reader.blob());
-  for (uint32_t files = reader.u32(); files > 0; --files) {
-    const std::string path(reader.blob());
-    const uint64_t size = reader.u64();
-    if (!is_unchanged(path, size, reader.u64())) return std::nullopt;
-  }
+  if (!files_are_unchanged(reader)) return std::nullopt;
   return version;
 }
 
@@ -74,6 +72,15 @@ std::string describe_processor() {
 #endif
 
 }  // namespace
+
+bool files_are_unchanged(Reader& stamps) {
+  for (uint32_t files = stamps.u32(); files > 0; --files) {
+    const std::string path(stamps.blob());
+    const uint64_t size = stamps.u64();
+    if (!is_unchanged(path, size, stamps.u64())) return false;
+  }
+  return true;
+}
 
 std::string compiler_version() {
   static std::mutex mutex;

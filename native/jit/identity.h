@@ -3,7 +3,12 @@
 
 #include <string>
 
+#include "jit/wire.h"
+
 namespace pobi::jit {
+
+// Reads the stamps of `pobi/jit/stamps.py`, and says whether all their files are still as they were.
+bool files_are_unchanged(Reader& stamps);
 
 // Starts the worker only if the compiler's files are new or have changed; see `pobi/jit/identity.py`.
 std::string compiler_version();

@@ -204,10 +204,4 @@ std::string bundle_from_bytes(std::string bytes, const std::string& origin) {
   return bundle.finish();
 }
 
-std::string join_bundles(const std::vector<std::string_view>& bundles) {
-  BundleBuilder joined;
-  for (std::string_view bundle : bundles) joined.add_bundle(bundle);
-  return joined.finish();
-}
-
 }  // namespace pobi::jit

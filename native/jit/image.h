@@ -3,8 +3,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
 
 namespace pobi::jit {
 
@@ -12,7 +10,5 @@ namespace pobi::jit {
 std::string bundle_from_memory(const void* image, const std::string& origin);
 
 std::string bundle_from_bytes(std::string bytes, const std::string& origin);
-
-std::string join_bundles(const std::vector<std::string_view>& bundles);
 
 }  // namespace pobi::jit

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "jit/client.h"
 
@@ -29,6 +30,11 @@ class Writer {
   Writer& u32(uint32_t number) { return raw(bytes_of(number)); }
   Writer& u64(uint64_t number) { return raw(bytes_of(number)); }
   Writer& blob(std::string_view data) { return u64(data.size()).raw(data); }
+  Writer& list(const std::vector<std::string>& items) {
+    u32(items.size());
+    for (const std::string& item : items) blob(item);
+    return *this;
+  }
   Writer& raw(std::string_view data) {
     bytes_ += data;
     return *this;
@@ -45,6 +51,11 @@ class Reader {
   uint32_t u32() { return load_unaligned<uint32_t>(take(sizeof(uint32_t)).data()); }
   uint64_t u64() { return load_unaligned<uint64_t>(take(sizeof(uint64_t)).data()); }
   std::string_view blob() { return take(u64()); }
+  std::vector<std::string> list() {
+    std::vector<std::string> items;
+    for (uint32_t count = u32(); count > 0; --count) items.emplace_back(blob());
+    return items;
+  }
 
  private:
   std::string_view take(uint64_t size) {

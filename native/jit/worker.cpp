@@ -10,6 +10,8 @@
 #include <optional>
 
 #include "jit/cache.h"
+#include "jit/digest.h"
+#include "jit/identity.h"
 #include "jit/interpreter.h"
 #include "jit/process.h"
 #include "jit/progress.h"
@@ -168,6 +170,16 @@ std::string Job::encode() const {
   writer.u32(static_cast<uint32_t>(task)).blob(module).u32(capability).blob(kernel);
   for (uint32_t extent : block) writer.u32(extent);
   return writer.blob(instruction_set).blob(mode).take();
+}
+
+Request request_for(Task task, std::string_view code, std::string origin, uint32_t capability) {
+  Job job;
+  job.task = task;
+  job.module = digest(code);
+  job.capability = capability;
+  const std::string compiler = compiler_version();
+  const std::string key = digest(Writer().u32(kProtocolVersion).blob(compiler).blob(job.encode()).take());
+  return {key, compiler, std::move(origin), job, code};
 }
 
 std::string ask_worker(const Request& request) {

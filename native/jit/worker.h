@@ -10,7 +10,7 @@ namespace pobi::jit {
 
 constexpr uint32_t kProtocolVersion = 1;
 
-enum class Task : uint32_t { kIdentify, kIndex, kAttributes, kCpuImage };
+enum class Task : uint32_t { kIdentify, kIndex, kAttributes, kCpuImage, kLinkInput, kLink, kSource };
 
 struct Job {
   Task task = Task::kIdentify;
@@ -31,6 +31,9 @@ struct Request {
   Job job;
   std::string_view code;
 };
+
+// A request that stands alone, with the key that covers it. `code` must outlive it.
+Request request_for(Task task, std::string_view code, std::string origin, uint32_t capability = 0);
 
 // Starts the worker if there is none. Requests are served one at a time.
 std::string ask_worker(const Request& request);

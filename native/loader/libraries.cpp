@@ -13,7 +13,9 @@ namespace pobi::loader {
 namespace {
 
 // In the order of `Library`. A name with no version gets the last that matches, which is the newest.
-constexpr std::string_view kFileNames[] = {"libcuda.so.1", "libcudart.so.12", "libcudart.so.13"};
+constexpr std::string_view kFileNames[] = {"libcuda.so.1",      "libcudart.so.12", "libcudart.so.13",
+                                           "libnvrtc.so.12",    "libnvrtc.so.13",  "libnvJitLink.so.12",
+                                           "libnvJitLink.so.13"};
 
 const char* base_name(const char* path) {
   const char* slash = strrchr(path, '/');

@@ -5,6 +5,7 @@
 
 #include "api/face.h"
 #include "core/memory_pool.h"
+#include "core/virtual_memory.h"
 
 namespace pobi::driver {
 namespace {
@@ -92,8 +93,10 @@ void cuMemFree_v2(CUdeviceptr address) { free_device_memory(to_pointer(address))
 
 void cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
   auto allocation = known_allocation(to_pointer(address), Status::kNotFound);
-  if (base) *base = to_address(allocation->base);
-  if (size) *size = allocation->size;
+  const AddressRange range =
+      mapped_range(to_pointer(address)).value_or(AddressRange{allocation->base, allocation->size});
+  if (base) *base = to_address(range.base);
+  if (size) *size = range.size;
 }
 
 void cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {

@@ -2,65 +2,17 @@
 #include "core/module.h"
 
 #include <algorithm>
-#include <cstdio>
-#include <cstring>
 
+#include "api/driver/jit_options.h"
 #include "api/face.h"
+#include "api/files.h"
 
 namespace pobi::driver {
 namespace {
 
 std::shared_ptr<jit::ModuleCode> read_code(const char* path) {
-  std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path, "rbe"), std::fclose);
-  require(file != nullptr, Status::kFileNotFound);
-  std::string bytes;
-  char buffer[4096];
-  while (size_t size = std::fread(buffer, 1, sizeof buffer, file.get())) bytes.append(buffer, size);
-  require(!std::ferror(file.get()), Status::kFileNotFound);
-  return jit::ModuleCode::from_bytes(std::move(bytes), path);
+  return jit::ModuleCode::from_bytes(read_file(path), path);
 }
-
-// Of the options of NVIDIA's assembler, only the logs mean anything here.
-class JitOptions {
- public:
-  JitOptions(unsigned count, const CUjit_option* options, void** values)
-      : options_(options), end_(options + count), values_(values) {
-    require(count == 0 || (options && values));
-  }
-
-  template <class Load>
-  void log(Load load) const {
-    write(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "");
-    try {
-      load();
-    } catch (const std::exception& error) {
-      write(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, error.what());
-      throw;
-    }
-    write(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, "");
-  }
-
- private:
-  void** find(CUjit_option option) const {
-    const CUjit_option* found = std::find(options_, end_, option);
-    return found == end_ ? nullptr : values_ + (found - options_);
-  }
-
-  // The size is passed in place of a pointer, and comes back as the number of bytes written.
-  void write(CUjit_option buffer_option, CUjit_option size_option, const char* text) const {
-    void** buffer = find(buffer_option);
-    void** size = find(size_option);
-    if (!buffer || !*buffer || !size) return;
-    auto capacity = static_cast<unsigned>(reinterpret_cast<uintptr_t>(*size));
-    if (capacity == 0) return;
-    std::snprintf(static_cast<char*>(*buffer), capacity, "%s", text);
-    *size = reinterpret_cast<void*>(std::min<size_t>(std::strlen(text), capacity - 1));
-  }
-
-  const CUjit_option* options_;
-  const CUjit_option* end_;
-  void** values_;
-};
 
 void load_module(CUmodule* handle, std::shared_ptr<jit::ModuleCode> code) {
   store_handle(handle, Module::load(std::make_shared<Library>(std::move(code)), current_context())->handle);

@@ -4,7 +4,7 @@
     pobi_cudaFree      in libpobi_core, which checks pointers, catches errors and calls...
     runtime::cudaFree  or, for a row with `same_as`, that function of the driver's face
 
-All state and behaviour are in libpobi_core, so any mix of the three libraries shares one CUDA.
+All state and behaviour are in libpobi_core, so any mix of the libraries shares one CUDA.
 """
 
 import json
@@ -19,8 +19,8 @@ _TYPES = '#include "api_types.h"'
 
 
 def types_header() -> str:
-    """Both APIs' types, with CUDA 12's own in a namespace."""
-    includes = ['#include "driver_api_types.h"', '#include "runtime_api_types.h"']
+    """Every API's types, with CUDA 12's own in a namespace."""
+    includes = [f'#include "{name}_api_types.h"' for name in ("driver", "runtime", "nvrtc", "nvjitlink")]
     return _file(
         "#pragma once", *includes, "namespace cuda12_types {", *type_definitions(cuda12_types()), "}"
     )
@@ -67,11 +67,18 @@ def library_source(api: Api) -> str:
             lines.append(
                 f"{export} {function.returns} {symbol}({parameters}) {{ return {target}({arguments}); }}"
             )
+            for alias in api.aliases(symbol):
+                lines.append(f'{export} decltype({symbol}) {alias} __attribute__((alias("{symbol}")));')
     return _file(*lines)
 
 
+def exported_symbols(api: Api) -> list[str]:
+    symbols = [symbol for function in api.functions.values() for symbol in function.symbols]
+    return [name for symbol in symbols for name in (symbol, *api.aliases(symbol))]
+
+
 def version_script(api: Api) -> str:
-    symbols = [f"    {symbol};" for function in api.functions.values() for symbol in function.symbols]
+    symbols = [f"    {symbol};" for symbol in exported_symbols(api)]
     return _file(f"{api.symbol_version or ''} {{", "  global:", *symbols, "  local: *;", "};")
 
 
@@ -80,7 +87,7 @@ def _file(*lines: str) -> str:
 
 
 def _distinct_functions(apis: Sequence[Api]) -> Iterator[tuple[Api, Function]]:
-    """The runtime's versions share most of their rows."""
+    """An API's versions share most of their rows."""
     seen = set()
     for api in apis:
         for function in api.functions.values():

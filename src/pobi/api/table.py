@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -115,21 +115,25 @@ Type = Named | Alias | Callback
 
 @dataclass(frozen=True)
 class Api:
-    name: str  # "driver" or "runtime"
+    name: str  # "driver", "runtime", "nvrtc" or "nvjitlink"
     soname: str
     symbol_version: str | None
     status: str  # the type of its error codes
     constants: Mapping[str, int | str]
     types: Mapping[str, Type]
     functions: Mapping[str, Function]
+    releases: tuple[str, ...] = ()  # such as "13_0", where each function is also exported as __NAME_13_0
+
+    def aliases(self, symbol: str) -> list[str]:
+        return [f"__{symbol}_{release}" for release in self.releases]
 
     def errors(self) -> Iterator[tuple[int, str, str]]:
-        """Each error's code, name and description."""
-        descriptions = _read("errors.toml")
+        """Each error's code, name and description. The compiler libraries describe an error by its name."""
+        descriptions = _read("errors.toml") if self.name in ("driver", "runtime") else None
         for declared in self.types.values():
-            if isinstance(declared, Named) and self.status in declared.aliases:
+            if isinstance(declared, Named) and self.status in (declared.name, *declared.aliases):
                 for name, code in declared.values.items():
-                    yield code, name, descriptions[str(code)]
+                    yield code, name, descriptions[str(code)] if descriptions else name
 
 
 def driver() -> Api:
@@ -155,6 +159,31 @@ def runtime(version: int = max(RUNTIME_VERSIONS)) -> Api:
         functions |= _read_functions("runtime/functions_cuda12.toml", status, only_cuda12=True)
     soname = f"libcudart.so.{version}"
     return Api("runtime", soname, soname, status, _read("runtime/constants.toml"), types, functions)
+
+
+def nvrtc(version: int = max(RUNTIME_VERSIONS)) -> Api:
+    return _compiler_library("nvrtc", "nvrtcResult", version)
+
+
+def nvjitlink(version: int = max(RUNTIME_VERSIONS)) -> Api:
+    # NVIDIA's header makes a program call the names of the release that it was built with.
+    releases = tuple(f"{major}_{minor}" for major in range(12, version + 1) for minor in range(10))
+    return replace(_compiler_library("nvJitLink", "nvJitLinkResult", version), releases=releases)
+
+
+def libraries() -> list[Api]:
+    """Every version of every API."""
+    versioned = [api(version) for api in (runtime, nvrtc, nvjitlink) for version in RUNTIME_VERSIONS]
+    return [driver(), *versioned]
+
+
+def _compiler_library(library: str, status: str, version: int) -> Api:
+    name = library.lower()
+    functions = _read_functions(f"{name}/functions.toml", status)
+    if version == 12:
+        functions |= _read_functions(f"{name}/functions_cuda12.toml", status, only_cuda12=True)
+    soname = f"lib{library}.so.{version}"
+    return Api(name, soname, soname, status, {}, _read_types(f"{name}/types.toml"), functions)
 
 
 @cache

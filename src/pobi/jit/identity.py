@@ -4,16 +4,14 @@ A warm run must learn it without starting Python. So the worker caches it togeth
 times of the files that it came from, and the libraries trust it for as long as those stay the same.
 """
 
-import contextlib
 import os
 import site
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import llvmlite
 
-from pobi.jit import wire
+from pobi.jit import stamps, wire
 from pobi.jit.cache import digest
 
 _PACKAGE = Path(__file__).parents[1]
@@ -21,29 +19,21 @@ _PACKAGE = Path(__file__).parents[1]
 _NOT_THE_COMPILER = {"api", "cli", "launcher", "python_api", "toolkit_home", "__pycache__"}
 
 
-class _Stamp(NamedTuple):
-    path: str
-    size: int
-    modified: int  # in nanoseconds
-
-
 class Identity:
     def __init__(self) -> None:
         sources = sorted(_sources())
-        self._source_stamps = list(_stamps([*sources, *_llvmlite_files()]))
+        self._source_stamps = stamps.take([*sources, *_llvmlite_files()])
         # Installing another pobi or llvmlite in front of these ones changes a site folder.
-        self._site_stamps = list(_stamps([*site.getsitepackages(), site.getusersitepackages()]))
+        self._site_stamps = stamps.take([*site.getsitepackages(), site.getusersitepackages()])
         contents = [wire.text(path.removeprefix(str(_PACKAGE))) + _read(path) for path in sources]
         self.version = digest(b"".join([wire.text(llvmlite.__version__), _llvmlite_build(), *contents]))
 
     def encode(self) -> bytes:
-        stamps = self._source_stamps + self._site_stamps
-        records = [wire.text(path) + wire.u64(size) + wire.u64(modified) for path, size, modified in stamps]
-        return wire.blob(self.version) + wire.u32(len(records)) + b"".join(records)
+        return wire.blob(self.version) + stamps.encode(self._source_stamps + self._site_stamps)
 
     def is_current(self) -> bool:
         """After an edit or an upgrade, a running worker may have loaded a mixture of old and new."""
-        return list(_stamps([stamp.path for stamp in self._source_stamps])) == self._source_stamps
+        return stamps.take(stamp.path for stamp in self._source_stamps) == self._source_stamps
 
 
 def _sources() -> Iterator[str]:
@@ -71,10 +61,3 @@ def _read(path: str) -> bytes:
         return wire.blob(Path(path).read_bytes())
     except OSError:  # such as the dangling link that an editor leaves as a lock
         return b""
-
-
-def _stamps(paths: list[str]) -> Iterator[_Stamp]:
-    for path in paths:
-        with contextlib.suppress(OSError):
-            status = os.stat(path)
-            yield _Stamp(path, status.st_size, status.st_mtime_ns)

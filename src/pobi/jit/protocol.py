@@ -17,6 +17,9 @@ class Task(IntEnum):
     INDEX = 1
     ATTRIBUTES = 2
     CPU_IMAGE = 3
+    LINK_INPUT = 4
+    LINK = 5
+    SOURCE = 6
 
 
 class Status(IntEnum):
@@ -48,7 +51,12 @@ class Request(NamedTuple):
     compiler: bytes  # the compiler version that went into the key
     origin: str  # names the module in messages
     job: Job
-    code: memoryview  # a bundle, or nothing until the worker asks for it
+    code: memoryview  # a bundle or the task's own input, or nothing until the worker asks for it
+
+
+class Result(NamedTuple):
+    payload: bytes
+    lasting: bool = True  # whether it may be cached
 
 
 def decode_request(message: bytes) -> Request:

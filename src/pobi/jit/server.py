@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pobi.errors import InvalidImageError, InvalidPtxError, NoPtxError, PobiError, UnsupportedError
 from pobi.jit import cache
 from pobi.jit.identity import Identity
-from pobi.jit.protocol import Request, Status, Task, encode_reply
+from pobi.jit.protocol import Request, Result, Status, Task, encode_reply
 
 if TYPE_CHECKING:
     from pobi.jit.tasks import OpenModule
@@ -33,24 +33,27 @@ class Server:
         try:
             result = self._perform(request)
             # Before the reply, so that the entry is there even if the program exits at once.
-            if result is not None and self._cache and self._may_cache(request):
-                self._cache.store(request.key, result)
+            if result and result.lasting and self._cache and self._may_cache(request):
+                self._cache.store(request.key, result.payload)
         except PobiError as error:
             return _refusal(_status(error), _describe_refusal(error, request))
         except Exception as error:
             return _refusal(Status.COMPILER_UNAVAILABLE, _describe_accident(error, request))
-        return encode_reply(Status.SEND_CODE) if result is None else encode_reply(Status.DONE, result)
+        return encode_reply(Status.DONE, result.payload) if result else encode_reply(Status.SEND_CODE)
 
     def _may_cache(self, request: Request) -> bool:
         """A key names a compiler version, so only that compiler may fill it."""
         is_ours = request.job.task is Task.IDENTIFY or request.compiler == self._identity.version
         return is_ours and self._identity.is_current()
 
-    def _perform(self, request: Request) -> bytes | None:
+    def _perform(self, request: Request) -> Result | None:
+        """Nothing means that the request must come again with its code."""
         if request.job.task is Task.IDENTIFY:
-            return self._identity.encode()
+            return Result(self._identity.encode())
+        if request.job.task in (Task.LINK_INPUT, Task.LINK, Task.SOURCE):
+            return _perform_alone(request) if request.code else None
         module = self._open(request)
-        return module.perform(request.job) if module else None
+        return Result(module.perform(request.job)) if module else None
 
     def _open(self, request: Request) -> "OpenModule | None":
         # The compiler is imported on demand: after a reinstall, the version may be all that is asked for.
@@ -74,6 +77,20 @@ class Server:
             del self._modules[next(iter(self._modules))]
 
 
+def _perform_alone(request: Request) -> Result:
+    """The tasks that keep no module open."""
+    if request.job.task is Task.SOURCE:
+        from pobi.toolkit.nvrtc import answer_request
+
+        return answer_request(request.code)
+
+    from pobi.jit import link
+
+    if request.job.task is Task.LINK_INPUT:
+        return Result(link.read_input(request.code, request.origin, request.job.capability))
+    return Result(link.link(request.code))
+
+
 def _status(error: PobiError) -> Status:
     matches = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return next(matches, Status.COMPILER_UNAVAILABLE)
@@ -85,7 +102,8 @@ def _refusal(status: Status, message: str) -> bytes:
 
 def _describe_refusal(error: PobiError, request: Request) -> str:
     """The front end names the kernel where there is one, but does not know where the module came from."""
-    if isinstance(error, InvalidPtxError | UnsupportedError) and not request.job.kernel:
+    is_named = request.job.kernel or request.job.task is Task.LINK
+    if isinstance(error, InvalidPtxError | UnsupportedError) and not is_named:
         return f"{request.origin}: {error}"
     return str(error)
 

@@ -4,6 +4,7 @@
 """
 
 import struct
+from collections.abc import Sequence
 
 _U32 = struct.Struct("<I")
 _U64 = struct.Struct("<Q")
@@ -26,6 +27,10 @@ def text(string: str) -> bytes:
     return blob(string.encode(errors="surrogateescape"))
 
 
+def blobs(items: Sequence[bytes]) -> bytes:
+    return u32(len(items)) + b"".join(map(blob, items))
+
+
 class Reader:
     def __init__(self, data: bytes | memoryview) -> None:
         self._rest = memoryview(data)
@@ -38,6 +43,12 @@ class Reader:
 
     def text(self) -> str:
         return str(self.blob(), errors="surrogateescape")
+
+    def blobs(self) -> list[bytes]:
+        return [bytes(self.blob()) for _ in range(self.u32())]
+
+    def texts(self) -> list[str]:
+        return [self.text() for _ in range(self.u32())]
 
     def _take(self, size: int) -> memoryview:
         if size > len(self._rest):

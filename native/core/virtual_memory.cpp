@@ -1,0 +1,212 @@
+#include "core/virtual_memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <map>
+#include <mutex>
+
+#include "core/immortal.h"
+#include "core/memory.h"
+#include "core/status.h"
+
+namespace pobi {
+namespace {
+
+constexpr int kPlaceholder = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+struct Mapping {
+  size_t size;
+  std::shared_ptr<PhysicalMemory> memory;
+  Access access = Access::kNone;
+};
+
+struct Reservation {
+  size_t size;
+};
+
+struct Layout {
+  std::mutex mutex;
+  std::map<const char*, Reservation> reservations;
+  std::map<const char*, Mapping> mappings;
+};
+
+template <class Ranges>
+auto holding(Ranges& ranges, const void* address) {
+  const char* byte = static_cast<const char*>(address);
+  auto after = ranges.upper_bound(byte);
+  if (after == ranges.begin()) return ranges.end();
+  auto found = std::prev(after);
+  return byte < found->first + found->second.size ? found : ranges.end();
+}
+
+// The end of the ranges that follow each other from the one that holds `range.base`, once it covers `range`.
+template <class Ranges>
+const char* end_of_run(Ranges& ranges, AddressRange range) {
+  const char* reached = range.base;
+  while (reached < range.end()) {
+    auto next = holding(ranges, reached);
+    require(next != ranges.end());
+    reached = next->first + next->second.size;
+  }
+  return reached;
+}
+
+void require_granular(AddressRange range) {
+  const auto address = reinterpret_cast<uintptr_t>(range.base);
+  checked_sum(address, range.size);
+  require(range.size > 0 && range.size % kMappingGranularity == 0 && address % kMappingGranularity == 0);
+}
+
+void require_whole_mappings(Layout& layout, AddressRange range) {
+  require_granular(range);
+  require(layout.mappings.count(range.base) && end_of_run(layout.mappings, range) == range.end());
+}
+
+void require_unmapped(Layout& layout, AddressRange range) {
+  require(holding(layout.mappings, range.base) == layout.mappings.end());
+  require(layout.mappings.lower_bound(range.base) == layout.mappings.lower_bound(range.end()));
+}
+
+Mapping mapping_at(const void* address) {
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  auto found = holding(layout.mappings, address);
+  require(found != layout.mappings.end());
+  return found->second;
+}
+
+int require_descriptor(int descriptor) {
+  if (descriptor < 0 && errno == EMFILE) {
+    throw Error(Status::kOutOfMemory,
+                "each cuMemCreate needs a file descriptor, and none is left; raise `ulimit -n`");
+  }
+  require(descriptor >= 0, Status::kOperatingSystem);
+  return descriptor;
+}
+
+char* reserve_aligned(size_t size, size_t alignment, void* wish) {
+  if (wish && reinterpret_cast<uintptr_t>(wish) % alignment == 0) {
+    void* start = mmap(wish, size, PROT_NONE, kPlaceholder, -1, 0);
+    if (start == wish) return static_cast<char*>(start);
+    if (start != MAP_FAILED) munmap(start, size);
+  }
+  void* start = mmap(nullptr, checked_sum(size, alignment), PROT_NONE, kPlaceholder, -1, 0);
+  require(start != MAP_FAILED, Status::kOutOfMemory);
+  const size_t before = -reinterpret_cast<uintptr_t>(start) % alignment;
+  char* base = static_cast<char*>(start) + before;
+  if (before > 0) munmap(start, before);
+  munmap(base + size, alignment - before);
+  return base;
+}
+
+}  // namespace
+
+std::shared_ptr<PhysicalMemory> PhysicalMemory::create(size_t size, int ordinal, bool shareable) {
+  require_granular({nullptr, size});
+  const int descriptor = require_descriptor(memfd_create("pobi-memory", MFD_CLOEXEC));
+  auto memory = std::make_shared<PhysicalMemory>(descriptor, size, ordinal, shareable);
+  require(ftruncate(descriptor, size) == 0, Status::kOutOfMemory);
+  return memory;
+}
+
+std::shared_ptr<PhysicalMemory> PhysicalMemory::import(int descriptor) {
+  struct stat status;
+  require(fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode));
+  const size_t size = status.st_size;
+  require_granular({nullptr, size});
+  return std::make_shared<PhysicalMemory>(require_descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), size, 0,
+                                          true);
+}
+
+PhysicalMemory::~PhysicalMemory() { close(descriptor); }
+
+int PhysicalMemory::share() const {
+  require(shareable);
+  return require_descriptor(dup(descriptor));
+}
+
+char* reserve_addresses(size_t size, size_t alignment, void* wish) {
+  require_granular({static_cast<char*>(wish), size});
+  require((alignment & (alignment - 1)) == 0);
+  char* base = reserve_aligned(size, std::max(alignment, kMappingGranularity), wish);
+  address_space().add({base, size, MemoryKind::kDevice, 0, nullptr});
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  layout.reservations[base] = {size};
+  return base;
+}
+
+void free_addresses(AddressRange range) {
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  auto reservation = layout.reservations.find(range.base);
+  require(reservation != layout.reservations.end() && reservation->second.size == range.size);
+  require_unmapped(layout, range);
+  layout.reservations.erase(reservation);
+  address_space().remove(range.base);
+  munmap(range.base, range.size);
+}
+
+void map_memory(AddressRange range, std::shared_ptr<PhysicalMemory> memory, size_t offset) {
+  require_granular(range);
+  require(offset % kMappingGranularity == 0 && checked_sum(offset, range.size) <= memory->size);
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  end_of_run(layout.reservations, range);
+  require_unmapped(layout, range);
+  void* start = mmap(range.base, range.size, PROT_NONE, MAP_SHARED | MAP_FIXED, memory->descriptor, offset);
+  require(start != MAP_FAILED, Status::kOutOfMemory);
+  layout.mappings[range.base] = {range.size, std::move(memory)};
+}
+
+void unmap_memory(AddressRange range) {
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  require_whole_mappings(layout, range);
+  void* start = mmap(range.base, range.size, PROT_NONE, kPlaceholder | MAP_FIXED, -1, 0);
+  require(start != MAP_FAILED, Status::kOutOfMemory);
+  layout.mappings.erase(layout.mappings.find(range.base), layout.mappings.lower_bound(range.end()));
+}
+
+void set_access(AddressRange range, Access access) {
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  require_whole_mappings(layout, range);
+  const int protection = access == Access::kNone   ? PROT_NONE
+                         : access == Access::kRead ? PROT_READ
+                                                   : PROT_READ | PROT_WRITE;
+  require(mprotect(range.base, range.size, protection) == 0, Status::kOutOfMemory);
+  const auto end = layout.mappings.lower_bound(range.end());
+  for (auto mapping = layout.mappings.find(range.base); mapping != end; ++mapping)
+    mapping->second.access = access;
+}
+
+Access access_at(const void* address) { return mapping_at(address).access; }
+std::shared_ptr<PhysicalMemory> memory_at(const void* address) { return mapping_at(address).memory; }
+
+std::optional<AddressRange> mapped_range(const void* address) {
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  auto found = holding(layout.mappings, address);
+  if (found == layout.mappings.end()) return std::nullopt;
+  return AddressRange{const_cast<char*>(found->first), found->second.size};
+}
+
+bool has_unmapped_part(const void* base, size_t size) {
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  if (holding(layout.reservations, base) == layout.reservations.end()) return false;
+  const char* reached = static_cast<const char*>(base);
+  for (const char* end = reached + size; reached < end;) {
+    auto mapping = holding(layout.mappings, reached);
+    if (mapping == layout.mappings.end() || mapping->second.access == Access::kNone) return true;
+    reached = mapping->first + mapping->second.size;
+  }
+  return false;
+}
+
+}  // namespace pobi

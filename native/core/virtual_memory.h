@@ -1,0 +1,67 @@
+// Addresses and memory that a program obtains separately, and maps to each other itself. The pages are the
+// host's, so this serves the devices that work in host memory.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+namespace pobi {
+
+// Sizes, addresses and offsets are multiples of this, as on NVIDIA's GPUs.
+constexpr size_t kMappingGranularity = 2 << 20;
+
+// Pages with no address: a file in memory. They last for as long as a handle or a mapping holds them.
+class PhysicalMemory {
+ public:
+  static std::shared_ptr<PhysicalMemory> create(size_t size, int ordinal, bool shareable);
+
+  // From what `share` gave, perhaps in another process.
+  static std::shared_ptr<PhysicalMemory> import(int descriptor);
+
+  PhysicalMemory(int descriptor, size_t size, int ordinal, bool shareable)
+      : descriptor(descriptor), size(size), ordinal(ordinal), shareable(shareable) {}
+  PhysicalMemory(const PhysicalMemory&) = delete;
+  ~PhysicalMemory();
+
+  // A new file descriptor, which the program closes.
+  int share() const;
+
+  const int descriptor;
+  const size_t size;
+  const int ordinal;
+  const bool shareable;
+  void* handle = nullptr;  // the program's name for it
+};
+
+enum class Access { kNone, kRead, kReadWrite };
+
+struct AddressRange {
+  char* base;
+  size_t size;
+
+  char* end() const { return base + size; }
+};
+
+// `wish` is only a hint, and may be null.
+char* reserve_addresses(size_t size, size_t alignment, void* wish);
+void free_addresses(AddressRange range);
+
+// The range starts with no access.
+void map_memory(AddressRange range, std::shared_ptr<PhysicalMemory> memory, size_t offset);
+
+// For these two, the range is one or more whole mappings, side by side.
+void unmap_memory(AddressRange range);
+void set_access(AddressRange range, Access access);
+
+// For these two, the address must be mapped.
+Access access_at(const void* address);
+std::shared_ptr<PhysicalMemory> memory_at(const void* address);
+
+// The mapping that holds an address, if one does.
+std::optional<AddressRange> mapped_range(const void* address);
+
+// Whether a range starts in reserved addresses, and some of it is not mapped or has no access.
+bool has_unmapped_part(const void* base, size_t size);
+
+}  // namespace pobi
