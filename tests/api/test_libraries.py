@@ -11,7 +11,7 @@ from pobi.api.headers import public_header
 from pobi.home import home
 from tests.support.programs import cxx, link_flags, run
 
-APIS = [table.driver(), table.runtime(12), table.runtime(13)]
+APIS = table.libraries()
 NOT_SUPPORTED = 801
 
 
@@ -39,8 +39,9 @@ def in_new_process(code, soname="libcudart.so.13", **environment):
 @pytest.mark.parametrize("api", APIS, ids=lambda api: api.soname)
 def test_a_library_exports_its_table_and_nothing_else(api):
     names, versions, _ = dynamic_section(api.soname)
-    assert names == {symbol for function in api.functions.values() for symbol in function.symbols}
-    assert versions == ({api.soname} if api.name == "runtime" else set())
+    symbols = {symbol for function in api.functions.values() for symbol in function.symbols}
+    assert names == symbols | {alias for symbol in symbols for alias in api.aliases(symbol)}
+    assert versions == (set() if api.name == "driver" else {api.soname})
 
 
 def test_the_core_keeps_its_cxx_library_to_itself():

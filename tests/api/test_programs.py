@@ -17,6 +17,7 @@ OUTPUT = {
     "a_callback_cannot_wait": ("", r"pobi: a stream callback .*\n"),
     "a_trap_ruins_one_context": ("", r"pobi: kernel fail, block \(0, 0, 0\): a thread executed a trap\n"),
     "bad_ptx_is_logged": ("", r"pobi: .*nonsense.*\n"),
+    "linking_reports_what_is_undefined_until_it_is_added": ("", r"pobi: user.ptx line 4: undefined .*\n"),
     "printf_waits_for_a_synchronisation": (
         "host\n-7|  3.50|ff|x|text |1099511627776|   42|100%|%q\nend\n",
         "",

@@ -1,6 +1,7 @@
 """The tables against NVIDIA's headers, where those are installed.
 
 For CUDA 12 without a toolkit: pip install nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12
+For the compiler libraries: pip install nvidia-cuda-nvrtc==13.0.* nvidia-nvjitlink==13.0.*
 """
 
 import re
@@ -130,8 +131,40 @@ def test_no_documented_function_is_absent(reference):
 
 
 @pytest.mark.parametrize(
-    "api", [table.driver(), table.runtime(12), table.runtime(13)], ids=lambda api: api.soname
+    ("api", "header", "tagged"),
+    [(table.nvrtc(), "nvrtc.h", "{}"), (table.nvjitlink(), "nvJitLink.h", "__{}_13_0")],
+    ids=["nvrtc", "nvjitlink"],
 )
+def test_the_compiler_libraries_match(api, header, tagged, tmp_path):
+    folders = [
+        *(folders[0] for folders in header_folders()),
+        *(Path(entry, "nvidia/cu13/include") for entry in sys.path),
+    ]
+    found = [folder / header for folder in folders if (folder / header).exists()]
+    texts = {path: path.read_text(errors="replace") for path in found}
+    path = next((path for path, text in texts.items() if re.search(r"_13_0\b|TIME_TRACE_FILE", text)), None)
+    if path is None:
+        pytest.skip(f"NVIDIA's {header} for CUDA 13 is not installed")
+    checks = [
+        f"{name} == {value}"
+        for declared in api.types.values()
+        for name, value in getattr(declared, "values", {}).items()
+    ]
+    for function in api.functions.values():
+        symbol = (
+            tagged.format(function.name) if tagged.format(function.name) in texts[path] else function.name
+        )
+        parameters = headers.parameter_list(function.parameters)
+        checks.append(f"std::is_same_v<decltype({symbol}), {function.returns}({parameters})>")
+    prelude = f'#include "{path}"\n#include <type_traits>\nusing nvrtcFlowCallback = int (*)(void*, void*);\n'
+    cxx(
+        prelude + "".join(f"static_assert({check});\n" for check in checks),
+        tmp_path / "checks",
+        "-fsyntax-only",
+    )
+
+
+@pytest.mark.parametrize("api", table.libraries(), ids=lambda api: api.soname)
 def test_rows_are_consistent(api):
     driver = table.driver().functions
     for function in api.functions.values():

@@ -37,10 +37,14 @@ class CudaError(PobiError):
         self.name = name
 
 
+def open_library(name: str) -> ctypes.CDLL:
+    os.environ.setdefault("POBI_PYTHON", sys.executable)
+    return ctypes.CDLL(str(library(name)))
+
+
 @functools.cache
 def _library() -> ctypes.CDLL:
-    os.environ.setdefault("POBI_PYTHON", sys.executable)
-    return ctypes.CDLL(str(library("libcuda.so.1")))
+    return open_library("libcuda.so.1")
 
 
 def call(function: str, *arguments: object) -> None:

@@ -1,19 +1,22 @@
-"""The public classes, and the two functions that load a module."""
+"""The public classes, and the functions that load a module."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from pobi.containers import DeviceCode, bundle, find_ptx
 from pobi.containers.text import read_text
 from pobi.errors import PobiError
 from pobi.ir.interface import KernelInterface
 from pobi.ptx import PtxModule
-from pobi.python_api import driver
+from pobi.python_api import driver, source
 from pobi.python_api.arguments import convert_arguments
 from pobi.python_api.configuration import Shape, configure
 from pobi.python_api.loaded import LoadedModule
 
 _NAMES_SHOWN = 10
+_SOURCE_SUFFIXES = (".cu", ".cuh")
+_ANONYMOUS_NAMESPACE = "12_GLOBAL__N_1"
 
 
 class Kernel:
@@ -40,9 +43,11 @@ class Kernel:
 
 
 class Module:
-    """GPU code that is ready to launch. Get one from `load_ptx` or `load_file`."""
+    """GPU code that is ready to launch. Get one from `load_cuda`, `load_ptx` or `load_file`."""
 
-    def __init__(self, codes: Sequence[DeviceCode]) -> None:
+    def __init__(self, codes: Sequence[DeviceCode], instances: Mapping[str, str] | None = None) -> None:
+        """`instances` gives the names in the PTX of the templates that were asked for."""
+        self._instances = {_without_spaces(name): lowered for name, lowered in (instances or {}).items()}
         self._kernels: dict[str, Kernel] = {}
         for code in codes:
             sources = code.sources(driver.capability())
@@ -60,14 +65,17 @@ class Module:
 
     def kernel(self, name: str) -> Kernel:
         """Find a kernel by its name in the PTX or, if that is unambiguous, by its name in the C++ source."""
+        name = self._instances.get(_without_spaces(name), name)
         if name in self._kernels:
             return self._kernels[name]
-        mangled = [known for known in self._kernels if known.startswith(f"_Z{len(name)}{name}")]
+        mangled = [known for known in self._kernels if _mangled_start(name).match(known)]
         if len(mangled) == 1:
             return self._kernels[mangled[0]]
         if mangled:
             raise PobiError(f"several kernels are called {name}; choose among {_some(mangled)}")
-        raise PobiError(f"there is no kernel {name}; the module has {_some(self.kernel_names) or 'none'}")
+        advice = f". To compile an instance, load the source with templates=[{name!r}]" if "<" in name else ""
+        known = _some(self.kernel_names) or "none"
+        raise PobiError(f"there is no kernel {name}; the module has {known}{advice}")
 
     def __repr__(self) -> str:
         return f"<pobi.Module with {_some(self.kernel_names) or 'no kernels'}>"
@@ -84,9 +92,45 @@ def load_ptx(text: str | bytes) -> Module:
     return Module([DeviceCode(origin, (read_text(memoryview(data), origin),))])
 
 
-def load_file(path: str | os.PathLike[str]) -> Module:
-    """Load the PTX in a file: PTX text, a fatbin, or an object, library or program that nvcc built."""
+def load_cuda(text: str, *, options: Sequence[str] = (), templates: Sequence[str] = ()) -> Module:
+    """Compile CUDA C++ and load its kernels. If it does not compile, the PobiError's message is the log.
+
+    `options` are NVRTC's, such as "-DN=4". `templates` are the instances to compile, such as "scale<float>".
+    """
+    if not isinstance(text, str):
+        raise TypeError(f"load_cuda takes source text, not {type(text).__name__}; for a path, use load_file")
+    if "\n" not in text and text.endswith(_SOURCE_SUFFIXES):
+        raise PobiError("load_cuda takes source text, and this looks like a path; use load_file")
+    return _load_compiled(source.compile_text(text, options, templates), "the text given to load_cuda")
+
+
+def load_file(
+    path: str | os.PathLike[str], *, options: Sequence[str] = (), templates: Sequence[str] = ()
+) -> Module:
+    """Load a .cu file as `load_cuda` would, or the PTX in any other file: text, a fatbin or a binary."""
+    name = os.fsdecode(path)
+    if name.lower().endswith(_SOURCE_SUFFIXES):
+        return _load_compiled(source.compile_file(name, options, templates), name)
+    if options or templates:
+        raise ValueError(f"options and templates are for CUDA source, and {name} is not a .cu or .cuh file")
     return Module(find_ptx(path))
+
+
+def _load_compiled(compiled: source.Compiled, origin: str) -> Module:
+    code = DeviceCode(origin, (read_text(memoryview(compiled.ptx), origin),))
+    return Module([code], compiled.lowered_names)
+
+
+def _without_spaces(name: str) -> str:
+    return "".join(name.split())
+
+
+def _mangled_start(name: str) -> re.Pattern[str]:
+    """How the mangled names of a C++ function begin. L marks a static one, and I a template's arguments."""
+    parts = [f"{len(part)}{re.escape(part)}" for part in name.removeprefix("::").split("::")]
+    if len(parts) == 1:
+        return re.compile(f"_Z(L|N{_ANONYMOUS_NAMESPACE})?{parts[0]}")
+    return re.compile(f"_ZN{''.join(parts[:-1])}({_ANONYMOUS_NAMESPACE})?L?{parts[-1]}[EI]")
 
 
 def _some(names: Sequence[str]) -> str:

@@ -385,4 +385,78 @@ CASE(bad_ptx_is_logged) {
   EXPECT(cuModuleLoad(&module, "no such file.ptx"), CUDA_ERROR_FILE_NOT_FOUND);
 }
 
+CASE(linking_reports_what_is_undefined_until_it_is_added) {
+  start();
+  char log[1000] = "";
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void* values[] = {log, reinterpret_cast<void*>(sizeof log)};
+  std::string user =
+      ".version 7.0\n.target sm_80\n.address_size 64\n.extern .global .u32 table[4];\n"
+      ".visible .global .u64 first = generic(table);";
+  std::string owner = kModule;
+  CUlinkState link;
+  void* image;
+  OK(cuLinkCreate(2, options, values, &link));
+  OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, user.data(), user.size(), "user.ptx", 0, nullptr, nullptr));
+  EXPECT(cuLinkComplete(link, &image, nullptr), CUDA_ERROR_INVALID_PTX);
+  EXPECT(std::strstr(log, "user.ptx line 4: undefined reference to `table`") != nullptr, true);
+  EXPECT(reinterpret_cast<size_t>(values[1]), std::strlen(log));
+  EXPECT(cuLinkAddFile(link, CU_JIT_INPUT_PTX, "no such file", 0, nullptr, nullptr),
+         CUDA_ERROR_FILE_NOT_FOUND);
+  OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, owner.data(), owner.size() + 1, nullptr, 0, nullptr, nullptr));
+  OK(cuLinkComplete(link, &image, nullptr));
+  EXPECT(log[0], 0);
+
+  CUmodule module;
+  CUdeviceptr table, first, stored;
+  OK(cuModuleLoadData(&module, image));
+  OK(cuLinkDestroy(link));
+  OK(cuModuleGetGlobal(&table, nullptr, module, "table"));
+  OK(cuModuleGetGlobal(&first, nullptr, module, "first"));
+  OK(cuMemcpyDtoH(&stored, first, sizeof stored));
+  EXPECT(stored, table);
+  EXPECT(cuLinkDestroy(link), CUDA_ERROR_INVALID_HANDLE);
+}
+
+CASE(memory_is_mapped_twice_and_outlives_its_handles) {
+  start();
+  CUmemAllocationProp properties = {};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+  properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+  CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  size_t size;
+  CUdeviceptr base;
+  CUmemGenericAllocationHandle made, imported, retained;
+  int descriptor;
+  OK(cuMemGetAllocationGranularity(&size, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+  OK(cuMemAddressReserve(&base, 3 * size, 8 * size, 0, 0));
+  EXPECT(base % (8 * size), 0);
+  EXPECT(cuMemCreate(&made, size + 1, &properties, 0), CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemCreate(&made, size, &properties, 0));
+  OK(cuMemExportToShareableHandle(&descriptor, made, properties.requestedHandleTypes, 0));
+  OK(cuMemImportFromShareableHandle(&imported, (void*)(intptr_t)descriptor, properties.requestedHandleTypes));
+  OK(cuMemMap(base, size, 0, made, 0));
+  EXPECT(cuMemMap(base, size, 0, imported, 0), CUDA_ERROR_INVALID_VALUE);
+  EXPECT(cuMemMap(base + 3 * size, size, 0, imported, 0), CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemMap(base + size, size, 0, imported, 0));
+  OK(cuMemRelease(made));
+  OK(cuMemRelease(imported));
+  EXPECT(cuMemRelease(made), CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemRetainAllocationHandle(&retained, (void*)(base + 5)));
+  EXPECT(retained, made);
+
+  EXPECT(cuMemsetD32(base, 7, 1), CUDA_ERROR_INVALID_VALUE);  // no access yet
+  OK(cuMemSetAccess(base, 2 * size, &access, 1));
+  OK(cuMemsetD32(base + size - 4, 7, 2));  // across the seam
+  unsigned first = 0;
+  OK(cuMemcpyDtoH(&first, base, 4));
+  EXPECT(first, 7);
+  EXPECT(cuMemsetD32(base + 2 * size - 4, 7, 2), CUDA_ERROR_INVALID_VALUE);
+  EXPECT(cuMemFree(base), CUDA_ERROR_INVALID_VALUE);
+  EXPECT(cuMemAddressFree(base, 3 * size), CUDA_ERROR_INVALID_VALUE);
+  OK(cuMemUnmap(base, 2 * size));
+  OK(cuMemAddressFree(base, 3 * size));
+}
+
 int main(int, char** arguments) { return run_case(arguments[1]); }

@@ -8,13 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pobi.home import home
 from pobi.toolkit import clang
 from pobi.toolkit.nvrtc import memory_files, names
 from pobi.toolkit.nvrtc.memory_files import MemoryFiles
 from pobi.toolkit.nvrtc.options import Settings
 
-_ALL_ON_DEVICE = b"#pragma clang force_cuda_host_device begin\n"
+_ALL_ON_DEVICE = b"""\
+#pragma clang force_cuda_host_device begin
+#pragma clang attribute push(__attribute__((device)), apply_to = variable(is_global))
+%s
+#pragma clang attribute pop
+"""
 _PLACE = re.compile(r"(?m)^(.+?\(\d+\)) ?: ")
 _MISSING_FILE = re.compile(r"fatal error: '(.*)' file not found")
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
@@ -44,15 +48,16 @@ def compile_program(program: Program, settings: Settings) -> Compiled:
     with contextlib.closing(MemoryFiles()) as memory:
         for name, text in program.headers.items():
             memory.show(name, _named(name, text))
-        source = memory.show("<program>", _whole_source(program, settings))
+        source = memory.create(_whole_source(program, settings))
         dependency_file = memory.create()
         arguments = [*options.arguments, *search.clang_arguments(), *memory.clang_arguments()]
-        arguments += ["-fdiagnostics-format=msvc", "-fno-show-column", *_listing(dependency_file)]
+        arguments += ["-fdiagnostics-format=msvc", "-fno-show-column", "-Wno-pragma-clang-attribute"]
+        arguments += _listing(dependency_file)
         try:
             output = clang.compile_to_ptx(Path(source), replace(options, arguments=tuple(arguments)))
         except clang.CompileError as error:
             raise clang.CompileError(_as_nvrtc_says(error.log)) from None
-        read = [path for path in _listed_files(dependency_file) if not memory.is_shown(path)]
+        read = [path for path in _listed_files(dependency_file) if not memory.holds(path)]
     ptx, lowered = names.take_lowered_names(output.text, program.name_expressions)
     files = dict.fromkeys([clang.executable()[0], *read, *search.rivals(read)])
     return Compiled(ptx, _as_nvrtc_says(output.log), lowered, list(files))
@@ -90,16 +95,14 @@ def _is_toolkit(folder: str) -> bool:
 
 
 def _whole_source(program: Program, settings: Settings) -> bytes:
-    parts = []
-    if not settings.is_on("pobi-standard-library"):
-        parts.append(b"#include <%s>\n" % os.fsencode(home() / "include" / "pobi" / "nvrtc_builtins.h"))
-    if settings.is_on("device-as-default-execution-space"):
-        parts.append(_ALL_ON_DEVICE)
     includes = "".join(f'#include "{header}"\n' for header in settings.every("pre-include"))
-    parts.append(_named("--pre-include", os.fsencode(includes)))
-    parts.append(_named(program.name, program.text))
     # The empty line ends the program's last one, even after a backslash.
-    return b"".join([*parts, b"\n", os.fsencode(names.anchors(program.name_expressions))])
+    source = _named("--pre-include", os.fsencode(includes)) + _named(program.name, program.text) + b"\n\n"
+    if settings.is_on("device-as-default-execution-space"):
+        source = _ALL_ON_DEVICE % source
+    if not settings.is_on("pobi-standard-library"):
+        source = b"#include <pobi/nvrtc_builtins.h>\n" + source
+    return source + os.fsencode(names.anchors(program.name_expressions))
 
 
 def _named(name: str, text: bytes) -> bytes:

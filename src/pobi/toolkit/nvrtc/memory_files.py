@@ -14,6 +14,7 @@ class MemoryFiles:
     def __init__(self) -> None:
         self._descriptors: list[int] = []
         self._real_paths: dict[str, str] = {}
+        self._real_folder = os.path.join(os.path.realpath("/proc/self"), "fd", "")
         # Each file takes a descriptor, and programs bring thousands of headers.
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
@@ -28,7 +29,7 @@ class MemoryFiles:
             self._descriptors.append(os.memfd_create("pobi-source"))
             with open(self._descriptors[-1], "wb", closefd=False) as file:
                 file.write(contents)
-            return f"/proc/{os.readlink('/proc/self')}/fd/{self._descriptors[-1]}"
+            return f"{self._real_folder}{self._descriptors[-1]}"
         except OSError as error:
             raise PobiError(f"cannot hold the source in memory: {error.strerror}.") from None
 
@@ -39,8 +40,8 @@ class MemoryFiles:
             self._real_paths[path] = self.create(contents)
         return path
 
-    def is_shown(self, path: str) -> bool:
-        return os.path.normpath(path) in self._real_paths
+    def holds(self, path: str) -> bool:
+        return path.startswith(self._real_folder) or os.path.normpath(path) in self._real_paths
 
     def clang_arguments(self) -> list[str]:
         files = [
