@@ -11,12 +11,22 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.building import FOLDER, BenchmarkError, build, build_ptx
+from benchmarks.building import (
+    FOLDER,
+    NVIDIA_NVCC,
+    POBI_NVCC,
+    BenchmarkError,
+    build,
+    build_ptx,
+    has_nvidia_nvcc,
+)
 from pobi.ptx import PtxModule
 from pobi.targets.cpu.compiler import compile_kernel
 from pobi.targets.cpu.options import CpuOptions
 
 _PROGRAMS = FOLDER / "programs"
+# NVIDIA's programs cost more to start, because their static runtime has to be diverted.
+_COMPILER = NVIDIA_NVCC if has_nvidia_nvcc() else POBI_NVCC
 _INSTRUCTION = re.compile(r"^\s+[a-z@][^;]*;", re.MULTILINE)
 
 
@@ -50,7 +60,7 @@ def start_costs(program: Path, scratch: Path) -> None:
 
 def compile_cost(instruction_set: str) -> None:
     """From PTX text to machine code, as in a compile worker that has already started."""
-    ptx = build_ptx(_PROGRAMS / "mixed.cu").read_text()
+    ptx = build_ptx(_PROGRAMS / "mixed.cu", _COMPILER).read_text()
     options = CpuOptions(instruction_set, block=(256, 1, 1))
     milliseconds = _median_milliseconds(
         lambda: compile_kernel(PtxModule([ptx]).translate("mixed"), options), 3
@@ -58,6 +68,12 @@ def compile_cost(instruction_set: str) -> None:
     _print_row(
         f"compile {len(_INSTRUCTION.findall(ptx))} instructions, {instruction_set}", milliseconds, "ms"
     )
+
+
+def build_cost() -> None:
+    source = _PROGRAMS / "empty_launch.cu"
+    milliseconds = _median_milliseconds(lambda: build(POBI_NVCC, source, "built_by_pobi", "-O3"), 3)
+    _print_row("build a small program", milliseconds, "ms")
 
 
 def _run_on_pobi(program: Path, argument: str, **settings: str) -> str:
@@ -86,12 +102,13 @@ def _print_row(title: str, value: float, unit: str) -> None:
 
 def main() -> int:
     try:
-        program = build("nvcc", _PROGRAMS / "empty_launch.cu", "empty_launch", "-O3", "-arch=sm_80")
+        program = build(_COMPILER, _PROGRAMS / "empty_launch.cu", "empty_launch", "-O3", "-arch=sm_80")
         launch_costs(program)
         with tempfile.TemporaryDirectory(dir=program.parent) as scratch:
             start_costs(program, Path(scratch))
         compile_cost("host")
         compile_cost("avx2")
+        build_cost()
     except BenchmarkError as error:
         print(error, file=sys.stderr)
         return 1

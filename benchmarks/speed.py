@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Sequence
 
-from benchmarks.building import BenchmarkError
+from benchmarks.building import BenchmarkError, has_nvidia_nvcc
 from benchmarks.cases import CASES, Launch
 from benchmarks.peers.process import PEERS, PeerProcess
 from pobi.targets.cpu.options import INSTRUCTION_SETS
@@ -65,7 +65,8 @@ def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", epilog=f"kernels: {', '.join(CASES)}")
     add = parser.add_argument
     add("kernels", nargs="*", default=list(CASES), metavar="KERNEL", help="default: all")
-    add("--peers", type=lambda text: text.split(","), default=PEERS, help=f"default: {','.join(PEERS)}")
+    peers = [name for name in PEERS if name != "nvcc" or has_nvidia_nvcc()]
+    add("--peers", type=lambda text: text.split(","), default=peers, help=f"default: {','.join(peers)}")
     add("--cpu", choices=INSTRUCTION_SETS, default="host", help="the instruction set, for every peer")
     add("--rounds", type=int, default=5, help=f"each has {_RUNS_IN_A_ROUND} timed runs (default: 5)")
     add("--small", action="store_true", help="tiny problems, to check the results quickly")

@@ -12,6 +12,7 @@ import pyopencl
 
 from benchmarks.building import KERNELS, BenchmarkError
 from benchmarks.cases import Argument, Array, Launch
+from benchmarks.peers.pages import copy_to_huge_pages
 
 _ARCHITECTURES = {"avx512": "skx", "avx2": "core-avx2", "sse2": "corei7"}  # it has nothing below SSE4.2
 
@@ -37,7 +38,7 @@ class Runner:
         source = (KERNELS / f"{launch.kernel}.cl").read_text()
         program = pyopencl.Program(self._queue.context, source).build("-cl-std=CL3.0", cache_dir=False)
         self._kernel = pyopencl.Kernel(program, launch.kernel)
-        self._arguments = [self._upload(argument) for argument in launch.arguments]
+        self._arguments = [self._upload(argument, place) for place, argument in enumerate(launch.arguments)]
         self._kernel.set_args(*self._arguments)
         self._block = launch.block
         self._extent = tuple(blocks * size for blocks, size in zip(launch.grid, launch.block, strict=True))
@@ -55,8 +56,8 @@ class Runner:
     def close(self) -> None:
         self._arguments.clear()
 
-    def _upload(self, argument: Argument) -> Any:
+    def _upload(self, argument: Argument, position: int) -> Any:
         if not isinstance(argument, np.ndarray):
             return argument
-        flags = pyopencl.mem_flags.READ_WRITE | pyopencl.mem_flags.COPY_HOST_PTR
-        return pyopencl.Buffer(self._queue.context, flags, hostbuf=np.ascontiguousarray(argument))
+        flags = pyopencl.mem_flags.READ_WRITE | pyopencl.mem_flags.USE_HOST_PTR
+        return pyopencl.Buffer(self._queue.context, flags, hostbuf=copy_to_huge_pages(argument, position))

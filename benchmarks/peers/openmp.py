@@ -1,7 +1,6 @@
 """The plain C versions, with OpenMP."""
 
 import ctypes
-import mmap
 import os
 import time
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from benchmarks.building import KERNELS, build
 from benchmarks.cases import Argument, Array, Launch
+from benchmarks.peers.pages import copy_to_huge_pages
 
 _ARCHITECTURES = {"host": "native", "avx512": "x86-64-v4", "avx2": "x86-64-v3", "sse2": "x86-64"}
 
@@ -20,7 +20,7 @@ class Runner:
         flags = ["-O3", f"-march={_ARCHITECTURES[instruction_set]}", "-ffast-math", "-fopenmp"]
         source = KERNELS / f"{launch.kernel}.c"
         name = f"{launch.kernel}-{instruction_set}.so"
-        path = build(os.environ.get("CC", "cc"), source, name, *flags, "-shared", "-fPIC", "-lm")
+        path = build((os.environ.get("CC", "cc"),), source, name, *flags, "-shared", "-fPIC", "-lm")
         self._function = ctypes.CDLL(str(path))[launch.kernel]
         self._arrays: list[Array] = []
         self._arguments = [self._convert(argument) for argument in launch.arguments]
@@ -41,9 +41,6 @@ class Runner:
             return ctypes.c_int(int(argument))
         if isinstance(argument, np.float32):
             return ctypes.c_float(float(argument))
-        # Aligned like the other peers' buffers, and in the kind of pages that malloc gives.
-        memory = mmap.mmap(-1, argument.nbytes, flags=mmap.MAP_PRIVATE)
-        array = np.frombuffer(memory, argument.dtype).reshape(argument.shape)
-        array[...] = argument
+        array = copy_to_huge_pages(argument, len(self._arrays))
         self._arrays.append(array)
         return ctypes.c_void_p(array.ctypes.data)

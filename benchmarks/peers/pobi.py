@@ -1,4 +1,4 @@
-"""The CUDA kernels, built by nvcc and run on pobi through the driver API."""
+"""The CUDA kernels, built by `pobi nvcc` and run on pobi through the driver API."""
 
 import ctypes
 import os
@@ -7,19 +7,23 @@ import time
 
 import numpy as np
 
-from benchmarks.building import KERNELS, BenchmarkError, build_ptx
+from benchmarks.building import KERNELS, POBI_NVCC, BenchmarkError, build_ptx
 from benchmarks.cases import Argument, Array, Launch
 from pobi.home import library
 
 
 class Runner:
+    compiler = POBI_NVCC
+
     def __init__(self, launch: Launch, instruction_set: str) -> None:
         os.environ["POBI_CPU"] = instruction_set
         os.environ["POBI_PYTHON"] = sys.executable
         self._driver = ctypes.CDLL(str(library("libcuda.so.1")))
         self._call("cuInit", 0)
         self._call("cuCtxSetCurrent", self._create("cuDevicePrimaryCtxRetain", 0))
-        module = self._create("cuModuleLoadData", build_ptx(KERNELS / f"{launch.kernel}.cu").read_bytes())
+        module = self._create(
+            "cuModuleLoadData", build_ptx(KERNELS / f"{launch.kernel}.cu", self.compiler).read_bytes()
+        )
         self._function = self._create("cuModuleGetFunction", module, launch.kernel.encode())
         self._shape = [*launch.grid, 1, 1][:3] + [*launch.block, 1, 1][:3]
 

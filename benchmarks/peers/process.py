@@ -16,7 +16,7 @@ from benchmarks.building import ROOT, BenchmarkError
 from benchmarks.cases import Array, Launch
 from benchmarks.peers import Runner
 
-PEERS = ("pobi", "openmp", "intel")
+PEERS = ("pobi", "nvcc", "openmp", "intel")
 INTEL_PYTHON = ROOT / ".venv-bench" / "bin" / "python"
 
 

@@ -87,7 +87,7 @@ Region box_within(const void* base, size_t pitch, size_t height, Position corner
   if (is_empty(extent)) return region(base);
   require(base != nullptr);
   if (extent.height > 1 || extent.depth > 1) require(extent.width <= pitch, Status::kInvalidPitch);
-  if (extent.depth > 1) require(checked_sum(corner.y, extent.height) <= height);
+  if (extent.depth > 1 || corner.z > 0) require(checked_sum(corner.y, extent.height) <= height);
   size_t slice_pitch = checked_product(pitch, height);
   size_t offset = checked_sum(checked_product(corner.z, slice_pitch), checked_product(corner.y, pitch));
   return {region(base).base + checked_sum(offset, corner.x), pitch, slice_pitch};

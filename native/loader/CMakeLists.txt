@@ -7,7 +7,3 @@ target_link_options(pobi_loader PRIVATE -static-libstdc++ -static-libgcc
                     LINKER:--as-needed,--exclude-libs,ALL,--no-undefined)
 target_link_libraries(pobi_loader PRIVATE ${CMAKE_DL_LIBS})
 install(TARGETS pobi_loader LIBRARY DESTINATION lib64)
-
-# Build systems expect a toolkit to have bin/, and a wheel cannot hold an empty folder.
-file(GENERATE OUTPUT README CONTENT "The folder above is laid out like a CUDA toolkit. See `pobi home --help`.\n")
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/README DESTINATION bin)

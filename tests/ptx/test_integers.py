@@ -134,6 +134,12 @@ def test_carry_chains_make_longer_numbers(device, name):
     device.check(f"{chain} mov.b32 %d, %r3", 32, [64] * 2, [edges] * 2, lambda a, b: BINARY[name](a, b) >> 64)
 
 
+def test_a_subtraction_leaves_the_carry_set_unless_it_borrowed(device):
+    """nvcc's 128-bit division counts on this."""
+    code = "sub.cc.u32 %r1, %a, %b; addc.u32 %d, 0, 0"
+    device.check(code, 32, [32] * 2, [WORDS, WORDS], lambda a, b: a >= b)
+
+
 def test_multiply_add_carries(device):
     code = "mad.lo.cc.u64 %rd1, %a, %b, %c; madc.hi.u64 %d, %a, %b, 0"
     device.check(code, 64, [64] * 3, [integer_edges(64)] * 3, lambda a, b, c: a * b + c >> 64)

@@ -4,6 +4,9 @@ import struct
 
 import pytest
 
+from pobi.ir.ops import Op
+from pobi.ir.types import Ordering
+from pobi.ptx import PtxModule
 from tests.ptx.harness import integer_edges, kernel, mask, signed
 
 
@@ -159,3 +162,11 @@ def test_contended_reductions_of_every_kind(device):
         mov.b16 %h1, 0x3F80; red.add.noftz.bf16 [%out+26], %h1;"""
     expected = struct.pack("<I2e2fdf", sum(range(64)), 64, 128, 32, 128, 64, 64)
     assert device.run(kernel(body), 7, block=64) == list(struct.unpack("7I", expected))
+
+
+@pytest.mark.parametrize(("hint", "ordering"), [("cg", Ordering.RELAXED), ("ca", Ordering.WEAK)])
+def test_a_load_that_bypasses_the_cache_may_be_polling(hint, ordering):
+    text = f""".version 8.0 .target sm_80 .address_size 64
+    .entry k() {{ .reg .b32 %r; .reg .b64 %p; mov.b64 %p, 64; ld.global.{hint}.u32 %r, [%p]; ret; }}"""
+    loads = [instr for instr in PtxModule([text]).translate("k").kernel.instructions() if instr.op is Op.LOAD]
+    assert [load.attrs.ordering for load in loads] == [ordering]

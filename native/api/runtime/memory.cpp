@@ -80,7 +80,7 @@ void cudaMalloc(void** pointer, size_t size) {
 }
 
 void cudaMallocManaged(void** pointer, size_t size, unsigned flags) {
-  require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
+  require(size > 0 && (flags == cudaMemAttachGlobal || flags == cudaMemAttachHost));
   *pointer = allocate(current_context(), size, MemoryKind::kManaged, flags);
 }
 

@@ -26,6 +26,9 @@ constexpr uint32_t kBriefLaunchesToTrust = 3;
 constexpr uint64_t kYieldAfterNs = 20'000;
 constexpr uint64_t kStallCheckAfterNs = 2'000'000;
 constexpr uint64_t kStalledAfterNs = 20'000'000;
+// A kernel that has stalled once, as one with a barrier over the grid does on every launch, gets less
+// patience.
+constexpr uint64_t kImpatience = 100;
 
 Error describe_fault(KernelStatus status, const std::string& kernel, const Shape& block) {
   std::string where = "kernel " + demangle(kernel) + ", block (" + std::to_string(block[0]) + ", " +
@@ -90,6 +93,7 @@ class GridJob final : public Job {
   void fail(Error error);
   void pause() const;
   void reinforce_if_stalled(uint64_t now);
+  uint64_t patience(uint64_t ns) const { return image_.has_stalled ? ns / kImpatience : ns; }
   bool stopped() const { return failed_.load(std::memory_order_relaxed) || services_.cancelled(); }
 
   const Image& image_;
@@ -144,7 +148,7 @@ class GridJob::Runner final : public KernelHost {
     if (polling_since_ns_ == 0) polling_since_ns_ = last_pause_ns_ = now;
     if (now - last_pause_ns_ > kYieldAfterNs) {
       job_.pause();
-      if (now - polling_since_ns_ > kStallCheckAfterNs) job_.reinforce_if_stalled(now);
+      if (now - polling_since_ns_ > job_.patience(kStallCheckAfterNs)) job_.reinforce_if_stalled(now);
       last_pause_ns_ = now_ns();
     }
     return job_.stopped();
@@ -214,7 +218,8 @@ void GridJob::reinforce_if_stalled(uint64_t now) {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || unclaimed() == 0) return;
   if (claimed() == last_claimed_) {
-    if (now < last_progress_ns_ + kStalledAfterNs) return;
+    if (now < last_progress_ns_ + patience(kStalledAfterNs)) return;
+    image_.has_stalled = true;
     workers_.reinforce(*this);
   }
   last_claimed_ = claimed();

@@ -24,6 +24,9 @@ class Image : public Executable {
   mutable std::atomic<uint32_t> brief_launches{0};
   mutable std::atomic<uint64_t> brief_blocks{0};
 
+  // Whether its running blocks have ever waited for ones that had not started.
+  mutable std::atomic<bool> has_stalled{false};
+
  private:
   Mapping code_;
 };

@@ -8,6 +8,7 @@ from pobi.ir.lockstep.schedule import SUSPENSIONS, Schedule, block_order
 from pobi.ir.lockstep.shapes import UNIFORM, VARYING, Shape, constant_shape, fit, pure_shape
 from pobi.ir.nodes import Block, Cell, Const, Function, Instr, Value
 from pobi.ir.ops import BARRIERS, WARP_OPS, Op
+from pobi.ir.types import Type
 
 
 class Analysis:
@@ -40,12 +41,18 @@ class Analysis:
         """Whether lockstep gives what independent threads would.
 
         It does not if a lane could be parked while others wait for it: at a barrier, in a polling
-        loop, or at a warp operation whose twin lies ahead of the parked lane.
+        loop, at a warp operation whose twin lies ahead of the parked lane, or at a synchronisation
+        of the whole warp when the parked lane has yet to write.
         """
         for block in self.schedule.blocks():
             waiting = self.schedule.waiting[block]
             ops = {instr.op for instr in block.instrs} if waiting else set()
-            if ops & SUSPENSIONS or (ops & WARP_OPS and ops & _warp_ops_ahead(waiting)):
+            if ops & SUSPENSIONS:
+                return False
+            awaited = ops & WARP_OPS
+            if awaited and any(map(_synchronises_whole_warp, block.instrs)):
+                awaited |= {Op.STORE, Op.ATOMIC, Op.COMPARE_SWAP}
+            if awaited and awaited & _ops_ahead(waiting):
                 return False
         return True
 
@@ -92,8 +99,12 @@ class Analysis:
         return VARYING
 
 
-def _warp_ops_ahead(starts: set[Block]) -> set[Op]:
-    """The warp operations that lanes at these blocks can reach before a barrier."""
+def _synchronises_whole_warp(instr: Instr) -> bool:
+    return instr.op is Op.WARP_SYNC and instr.args[0] == Const(Type.I32, -1)
+
+
+def _ops_ahead(starts: set[Block]) -> set[Op]:
+    """The operations that lanes at these blocks can reach before a barrier."""
 
     def has_barrier(block: Block) -> bool:
         return any(instr.op in BARRIERS for instr in block.instrs)
@@ -104,4 +115,4 @@ def _warp_ops_ahead(starts: set[Block]) -> set[Op]:
             if instr.op in BARRIERS:
                 break
             ops.add(instr.op)
-    return ops & WARP_OPS
+    return ops

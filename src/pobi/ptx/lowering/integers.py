@@ -123,7 +123,11 @@ def _product_of_24_bits(code: Emitter, form: Form, a: Value, b: Value) -> Value:
 
 
 def _sum(code: Emitter, form: Form, op: Op, a: Value, b: Value) -> Value:
-    """A sum or a difference, under the instruction's .sat or its use of the carry flag."""
+    """A sum or a difference, under the instruction's .sat or its use of the carry flag.
+
+    The manual says that a subtraction leaves its borrow in the flag. The hardware adds the complement, and
+    so leaves the opposite. Only a chain that mixes `sub.cc` with `addc` can tell, and nvcc writes those.
+    """
     reads_carry = form.name.endswith("c")
     if form.type.name == "s32" and a.type is Type.I32 and not reads_carry and form.take("sat"):
         exact = code.op(op, code.resize(a, Type.I64, signed=True), code.resize(b, Type.I64, signed=True))
@@ -131,11 +135,13 @@ def _sum(code: Emitter, form: Form, op: Op, a: Value, b: Value) -> Value:
     steps = [(a, b, code.op(op, a, b))]
     if reads_carry:
         partial = steps[0][2]
-        carry = code.op(Op.SELECT, code.read(code.carry, Type.PRED), 1, 0, to=a.type)
+        flag = code.read(code.carry, Type.PRED)
+        carry = code.op(Op.SELECT, code.invert(flag) if op is Op.SUB else flag, 1, 0, to=a.type)
         steps.append((partial, carry, code.op(op, partial, carry)))
     if a.type.bits >= 32 and form.take("cc"):
         carries = [_wrapped(code, op, *step) for step in steps]
-        code.write(code.carry, code.op(Op.OR, *carries) if reads_carry else carries[0])
+        wrapped = code.op(Op.OR, *carries) if reads_carry else carries[0]
+        code.write(code.carry, code.invert(wrapped) if op is Op.SUB else wrapped)
     return steps[-1][2]
 
 

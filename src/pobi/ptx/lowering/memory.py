@@ -28,7 +28,11 @@ def load(code: Emitter, form: Form) -> None:
     type, count = _shape(form)
     registers = elements_of(d, count)
     space = _take_space(code, form, a)
+    # .cg goes past the processor's own cache, so older code polls with it.
+    may_poll = count == 1 and form.take("cg")
     ordering, scope = _take_ordering(form, Ordering.ACQUIRE)
+    if may_poll and ordering is Ordering.WEAK:
+        ordering = Ordering.RELAXED
     if parameter := _call_parameter(code, a, space):
         variable, offset = parameter
         values = [load_parameter(code, variable, offset + index * type.size, type) for index in range(count)]

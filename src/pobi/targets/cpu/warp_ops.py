@@ -1,4 +1,4 @@
-"""Operations across the lanes of a warp. Lockstep guarantees that every member is active or has exited.
+"""Operations across the lanes of a warp. A member that is not active will never take part.
 
 A kernel that has any runs 32 lanes wide. The general mode's own ballots and reductions, whose members
 are the same in every lane, work at any width.
