@@ -54,11 +54,14 @@ function(add_api_library name version)
 endfunction()
 
 add_api_library(cuda 1)
-# The names for -lcuda and the like. The libraries hold no state, so a copy does as well as a link.
-install(PROGRAMS $<TARGET_FILE:cuda1> DESTINATION lib64 RENAME libcuda.so)
 foreach(name cudart nvrtc nvJitLink)
   add_api_library(${name} 12)
   add_api_library(${name} 13)
-  install(PROGRAMS $<TARGET_FILE:${name}13> DESTINATION lib64 RENAME lib${name}.so)
 endforeach()
+
+# The names for -lcuda and the like. The libraries hold no state, so a copy does as well as a link.
+# libcudart.so comes from native/toolkit.
+install(PROGRAMS $<TARGET_FILE:cuda1> DESTINATION lib64 RENAME libcuda.so)
+install(PROGRAMS $<TARGET_FILE:nvrtc13> DESTINATION lib64 RENAME libnvrtc.so)
+install(PROGRAMS $<TARGET_FILE:nvJitLink13> DESTINATION lib64 RENAME libnvJitLink.so)
 install(DIRECTORY ${generated}/include/ DESTINATION include)

@@ -84,6 +84,21 @@ def digest(data: bytes) -> bytes:
     return hashlib.blake2b(data, digest_size=32).digest()
 
 
+def read(key: bytes) -> bytes | None:
+    """An entry's payload, if it passes the checks that `native/jit/cache.cpp` makes."""
+    try:
+        with open(location() / f"v{FORMAT_VERSION}" / key.hex(), "rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+                return None
+            header, payload = file.read(len(_MAGIC) + len(key)), file.read()
+            with contextlib.suppress(OSError):
+                os.utime(file.fileno())  # it has just been used
+    except OSError:
+        return None
+    return payload if header == _MAGIC + digest(key + payload) else None
+
+
 class Writer:
     """Adds entries, and keeps the cache within its limit by removing those least recently used."""
 

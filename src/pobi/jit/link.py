@@ -10,14 +10,16 @@ from collections.abc import Iterator
 
 from pobi.containers import archive, bundle, elf, find_code
 from pobi.containers.code import DeviceCode
-from pobi.errors import InvalidPtxError, NoPtxError, UnsupportedError
+from pobi.errors import InvalidPtxError, NoPtxError
 from pobi.jit import wire
-from pobi.ptx import PtxModule
+from pobi.ptx.index import build_index
 from pobi.ptx.linker import Linker
+from pobi.ptx.lowering.function import check_function
+from pobi.ptx.lowering.symbols import ProgramSymbols
 from pobi.ptx.lowering.system_calls import SYSTEM_CALLS
 from pobi.ptx.scanner import Unit, is_defined, scan
 from pobi.ptx.source import quote, read_source
-from pobi.ptx.syntax import VariableDeclaration
+from pobi.ptx.syntax import FunctionDeclaration, VariableDeclaration
 
 # LLVM bitcode, bare and wrapped, and NVIDIA's container for it.
 _LTO_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b", b"\xed\x43\x4e\x7f")
@@ -30,10 +32,10 @@ def read_input(code: memoryview, origin: str, capability: int) -> bytes:
     sources = []
     for image in bundle.read_images(code, origin):
         for module in _modules(image, origin):
-            texts = module.sources(capability)
-            if any(piece.plain_text for piece in module.pieces):
-                _check_text(texts)
-            sources += texts
+            for piece, text in zip(module.pieces, module.sources(capability), strict=True):
+                if piece.plain_text:
+                    _check_text(text)
+                sources.append(text)
     return wire.blobs(sources)
 
 
@@ -47,6 +49,7 @@ def link(code: memoryview) -> bytes:
     errors = [error for unit in linker.units for error in _undefined_references(linker, unit)]
     if errors:
         raise InvalidPtxError("\n".join(errors[:_MOST_ERRORS]))
+    build_index(linker)  # which checks the initialisers
     return bundle.write_images(sources)
 
 
@@ -66,11 +69,12 @@ def _modules(image: memoryview, origin: str) -> list[DeviceCode]:
     return find_code(image, origin)
 
 
-def _check_text(sources: list[bytes]) -> None:
-    try:
-        PtxModule(sources).check()
-    except UnsupportedError:  # such as an initialiser that another input must complete
-        return
+def _check_text(source: bytes) -> None:
+    """Only its functions: an initialiser may name a variable of another input."""
+    linker = Linker([scan(read_source(source, "PTX"))])
+    for symbol in linker.symbols:
+        if isinstance(symbol, FunctionDeclaration):
+            check_function(ProgramSymbols(linker), symbol)
 
 
 def _undefined_references(linker: Linker, unit: Unit) -> Iterator[str]:
