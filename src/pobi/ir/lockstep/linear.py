@@ -30,13 +30,16 @@ class LinearForm:
 
 
 class LinearForms:
-    """Looks through sums and multiples until it meets a value of exact shape, or some other operation."""
+    """Looks through sums and multiples. From a value of exact shape it only peels an added constant."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._forms: dict[Value, LinearForm] = {}
         for block in analysis.schedule.order:
             for instr in block.instrs:
-                if instr.op in (Op.ADD, Op.SUB, Op.MUL, Op.SHL) and not analysis.shape(instr.result).exact:
+                if instr.op not in (Op.ADD, Op.SUB, Op.MUL, Op.SHL):
+                    continue
+                adds_constant = instr.op is Op.ADD and isinstance(instr.args[1], Const)
+                if adds_constant or not analysis.shape(instr.result).exact:
                     form = self._expand(instr)
                     if form is not None and len(form.terms) <= _MAX_TERMS:
                         self._forms[instr.result] = form

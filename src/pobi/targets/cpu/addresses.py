@@ -60,8 +60,12 @@ class Addresses:
 
     def strided(self, instr: Instr) -> Probe:
         """The pointer of lane 0, for an access whose address has a stride."""
-        first, holds = self._probe_sum(instr.args[0])
-        return Probe(self._pointer(instr.attrs.space, first), holds)
+        form = self._forms.of(instr.args[0])
+        constant = instr.args[0].type.signed(form.constant)
+        # Added after an offset is widened, the constant becomes part of the instruction's address.
+        displacement = constant if abs(constant) < _MAX_SCALE else 0
+        first, holds = self._probe_sum(form.plus(LinearForm(-displacement, {})), instr.args[0].type)
+        return Probe(self._writer.offset(self._pointer(instr.attrs.space, first), displacement), holds)
 
     def scattered(self, instr: Instr) -> Scattered:
         address, space = instr.args[0], instr.attrs.space
@@ -110,7 +114,6 @@ class Addresses:
         return base, type.signed(stride)
 
     def _sum(self, scalars: list[tuple[Val, int]], form: LinearForm, type: Type) -> Val:
-        """The constant goes last, where it can become part of the instruction's address."""
         total = const(kind_of(type), 0)
         for scalar, factor in scalars:
             total = self._add_multiple(total, scalar, factor)
@@ -142,7 +145,7 @@ class Addresses:
             return
         instr = value.instr
         if instr is not None and self._probes_through(value):
-            operands = [self._probe_sum(arg) for arg in instr.args]
+            operands = [self._probe_sum(self._forms.of(arg), arg.type) for arg in instr.args]
             first = arithmetic.lower(self._writer, instr, [operand.first for operand in operands])
             tests = [operand.holds for operand in operands]
             if instr.op in _EXTENSIONS and self._shape(value).stride:
@@ -176,10 +179,7 @@ class Addresses:
         differing = warp.where(writer.compare("ne", bases, writer.splat(first, warp.width)))
         return Probe(first, writer.compare("eq", differing, 0))
 
-    def _probe_sum(self, value: Value) -> Probe:
-        if self._shape(value).exact:
-            return Probe(self._warp.scalar(value), None)
-        form = self._forms.of(value)
+    def _probe_sum(self, form: LinearForm, type: Type) -> Probe:
         scalars, tests = [], []
         for term, factor in form.terms.items():
             if self._shape(term).exact:
@@ -187,7 +187,7 @@ class Addresses:
             else:
                 scalars.append((self._warp.fetch((term, "first")), factor))
                 tests.append(self._warp.fetch((term, "holds")))
-        return Probe(self._sum(scalars, form, value.type), self._all(tests))
+        return Probe(self._sum(scalars, form, type), self._all(tests))
 
     def _all(self, tests: Iterable[Val | None]) -> Val | None:
         result = None

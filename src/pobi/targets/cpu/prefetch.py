@@ -21,6 +21,8 @@ from pobi.targets.llvm.writer import I32, I64, VOID, Val, const
 # Far enough ahead to hide a miss, and near enough that the data is still cached when its turn comes.
 _MIN_DISTANCE = 512
 _MAX_DISTANCE = 32 * 1024
+# A block that has more than that to itself probably walks up through it.
+_WITHIN_BLOCK = 2048
 
 
 class _Slope(NamedTuple):
@@ -45,7 +47,7 @@ class Prefetcher:
         slope, line = self._slopes.get(instr.args[0]), _nearest_line(instr.args[0])
         if instr.attrs.space not in (Space.GLOBAL, Space.GENERIC) or line in self._covered:
             return
-        if slope is None or not 0 < abs(slope.factor) <= _MAX_DISTANCE:
+        if slope is None or not slope.factor:
             return
         self._covered.add(line)
         ahead = self._writer.offset(pointer, self._distance(slope))
@@ -56,13 +58,15 @@ class Prefetcher:
 
     def _distance(self, slope: _Slope) -> Val:
         writer, parameter = self._writer, slope.parameter
+        if abs(slope.factor) > _MAX_DISTANCE:
+            return const(I64, _WITHIN_BLOCK)
         if parameter is None:
             return const(I64, slope.factor * math.ceil(_MIN_DISTANCE / abs(slope.factor)))
         assert isinstance(parameter.args[0], Const)
         address = writer.offset(self._params, parameter.args[0].bits)
         value = writer.load(kind_of(parameter.result.type), address, invariant=True)
         distance = writer.op("mul", writer.resize(value, "i64", signed=True), slope.factor)
-        return writer.select(writer.compare("ule", distance, _MAX_DISTANCE), distance, 0)
+        return writer.select(writer.compare("ule", distance, _MAX_DISTANCE), distance, _WITHIN_BLOCK)
 
 
 def _nearest_line(address: Value) -> tuple[Value, int]:

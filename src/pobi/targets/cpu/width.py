@@ -63,6 +63,8 @@ def is_faster_scalar(function: Function, analysis: Analysis, machine: Machine) -
 
 
 def _scalar_cycles(instr: Instr) -> float:
+    if instr.op is Op.BITCAST:
+        return 0
     is_float_arithmetic = instr.op.is_pure and instr.result.type.is_float
     return _SCALAR_FLOAT_CYCLES if is_float_arithmetic else _SCALAR_CYCLES
 
