@@ -38,13 +38,9 @@ install: .venv/installed
 	.venv-bench/bin/python $(PIP) install --requirement $<
 	touch $@
 
-build/examples/%: examples/%.cu
-	@command -v nvcc >/dev/null || { echo "The demo is built with nvcc, which is not on PATH." >&2; exit 1; }
-	mkdir -p $(@D)
-	nvcc -O3 -arch=sm_80 $< -o $@
-
-demo: install build/examples/nbody
-	$(BIN)/pobi run -- build/examples/nbody
+demo: install
+	mkdir -p build
+	$(BIN)/pobi run examples/raytracer.cu -- build/demo.png
 
 test: install
 	$(BIN)/python -m pytest --numprocesses=auto --dist=loadfile $(ARGS)

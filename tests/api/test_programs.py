@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pobi.home import home
-from tests.support.programs import cxx, link_flags, nvcc, run, run_on_pobi
+from tests.support.programs import cxx, link_flags, run, run_on_pobi
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -43,8 +43,9 @@ def driver_program(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def runtime_program(tmp_path_factory):
-    return nvcc(PROGRAMS / "runtime.cu", tmp_path_factory.mktemp("runtime") / "runtime", "-cudart=shared")
+def runtime_program(build_cuda, tmp_path_factory):
+    output = tmp_path_factory.mktemp("runtime") / "runtime"
+    return build_cuda(PROGRAMS / "runtime.cu", output, "-cudart=shared")
 
 
 @pytest.mark.parametrize("case", cases("driver.cpp"))
@@ -57,7 +58,8 @@ def test_runtime(runtime_program, case):
     check(run_on_pobi(runtime_program, case), case)
 
 
-def test_separately_compiled_files_share_functions_and_variables(tmp_path):
+def test_separately_compiled_files_share_functions_and_variables(build_cuda, tmp_path):
     sources = [PROGRAMS / "linked_main.cu", PROGRAMS / "linked_other.cu"]
-    result = run_on_pobi(nvcc(sources, tmp_path / "linked", "-rdc=true", "--default-stream=per-thread"))
+    program = build_cuda(sources, tmp_path / "linked", "-rdc=true", "--default-stream=per-thread")
+    result = run_on_pobi(program)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

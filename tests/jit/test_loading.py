@@ -88,11 +88,11 @@ int main() {
 TWICE = "__device__ int factor = 2;\n__device__ int twice(int x) { return factor * x; }\n"
 
 
-def test_relocatable_program(tmp_path):
+def test_relocatable_program(build_cuda, tmp_path):
     sources = [tmp_path / "main.cu", tmp_path / "twice.cu"]
     for path, text in zip(sources, (PROGRAM, TWICE), strict=True):
         path.write_text(text)
-    result = run_on_pobi(nvcc(sources, tmp_path / "app", "-rdc=true"))
+    result = run_on_pobi(build_cuda(sources, tmp_path / "app", "-rdc=true"))
     assert (result.stdout, result.stderr) == ("cudaSuccess 42\n", "")
 
 
@@ -103,8 +103,8 @@ def test_program_without_ptx(tmp_path):
     assert_one_message(result.stderr, str(program), "no PTX", "sm_80", "code=compute_80")
 
 
-def test_program_with_a_cut_off_fatbin(tmp_path):
-    program = nvcc(PROGRAM + TWICE, tmp_path / "app")
+def test_program_with_a_cut_off_fatbin(build_cuda, tmp_path):
+    program = build_cuda(PROGRAM + TWICE, tmp_path / "app")
     magic = struct.pack("<IHH", 0xBA55ED50, 1, 16)
     first, *rest = program.read_bytes().split(magic)
     program.write_bytes(magic.join([first, *(struct.pack("<Q", 100) + part[8:] for part in rest)]))

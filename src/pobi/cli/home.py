@@ -6,7 +6,7 @@ from pobi.home import home, library
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = 'example: g++ app.cpp -L"$(pobi home)/lib64" -lcuda -o app'
+    parser.epilog = 'example: CUDACXX="$(pobi home)/bin/nvcc" cmake -B build'
 
 
 def run(arguments: argparse.Namespace) -> int:

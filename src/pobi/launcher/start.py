@@ -20,9 +20,7 @@ class StartError(PobiError):
 
 
 def start(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
-    # Python ignores these two as it starts, and a program would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
+    _restore_signals()
     if not command[0]:
         raise StartError("the program's name is empty.", NOT_FOUND)
     try:
@@ -32,10 +30,27 @@ def start(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
         raise StartError(f"cannot run {command[0]}: {_explain(command[0], error)}", status) from None
 
 
+def start_image(executable: bytes, command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
+    """Start a program from memory, so that no file has to outlive this process."""
+    _restore_signals()
+    try:
+        with open(os.memfd_create("pobi-program"), "wb") as file:
+            file.write(executable)
+            file.flush()
+            os.execve(file.fileno(), list(command), environment)
+    except OSError as error:
+        message = f"cannot run {command[0]} from memory: {error.strerror}. Build it with `pobi nvcc`."
+        raise StartError(message, CANNOT_EXECUTE) from None
+
+
+def _restore_signals() -> None:
+    """Python ignores these two as it starts, and a program would inherit that."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def _explain(program: str, error: OSError) -> str:
     is_file = os.path.isfile(program)
-    if is_file and program.endswith(".cu"):
-        return f"it is source code. Build it first, with `nvcc {program} -o app`."
     if error.errno == errno.ENOENT:
         if not is_file:
             return "there is no such program."

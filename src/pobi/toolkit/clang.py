@@ -38,6 +38,7 @@ _LENIENCE = (
     "-Wno-invalid-constexpr",
     "-Wno-invalid-source-encoding",
     "-Wno-vla-cxx-extension",
+    "-Wno-implicit-const-int-float-conversion",
     "-Wno-pass-failed",
     "-Wno-cuda-compat",
     "-Wno-unknown-cuda-version",
@@ -197,7 +198,10 @@ def _header_arguments(options: Options) -> list[str]:
             # It has the headers that clang lacks, such as omp.h and quadmath.h.
             arguments += [f"--gcc-install-dir={folder}", "-idirafter", str(folder / "include")]
     # The user's forced includes come after ours, and their folders before.
-    arguments += ["-include", "cuda_runtime.h", *options.arguments]
+    arguments += ["-include", "cuda_runtime.h"]
+    if options.relocatable and not options.run_time:
+        arguments += ["-include", "pobi/device_launch.h"]
+    arguments += options.arguments
     for folder in include_folders():
         arguments += ["-isystem", str(folder)]
     return arguments

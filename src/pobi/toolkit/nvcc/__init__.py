@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from pobi.toolkit.clang import CompileError
 from pobi.toolkit.nvcc import queries
 from pobi.toolkit.nvcc.build import build, run_program
-from pobi.toolkit.nvcc.command_line import parse, words_from_environment
+from pobi.toolkit.nvcc.command_line import CommandLine, parse, words_from_environment
 from pobi.toolkit.nvcc.request import Request
 from pobi.toolkit.nvcc.workspace import StepFailedError, report
 
 
+def read_command_line(words: Sequence[str]) -> CommandLine:
+    before, after = (words_from_environment(f"NVCC_{end}_FLAGS") for end in ("PREPEND", "APPEND"))
+    return parse([*before, *words, *after])
+
+
 def main(words: Sequence[str]) -> int:
     """Returns the exit status. A mistake in the command line raises PobiError."""
-    before, after = (words_from_environment(f"NVCC_{end}_FLAGS") for end in ("PREPEND", "APPEND"))
-    command_line = parse([*before, *words, *after])
+    command_line = read_command_line(words)
     if answer := queries.answer(command_line):
         print(answer)
         return 0

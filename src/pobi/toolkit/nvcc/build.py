@@ -12,10 +12,9 @@ from pobi.errors import PobiError
 from pobi.home import home
 from pobi.toolkit import clang
 from pobi.toolkit.nvcc import dependencies
-from pobi.toolkit.nvcc.command_line import INPUT
 from pobi.toolkit.nvcc.cuda_file import CudaFile, fatbin
 from pobi.toolkit.nvcc.queries import library_folder_argument
-from pobi.toolkit.nvcc.request import Input, Language, Product, Request, linker_words
+from pobi.toolkit.nvcc.request import Input, Language, Product, Request
 from pobi.toolkit.nvcc.workspace import Workspace
 
 _TEXT_PRODUCTS = (Product.DEPENDENCIES, Product.PREPROCESSED)
@@ -35,7 +34,7 @@ def build(request: Request) -> list[str]:
 
 def run_program(request: Request) -> int:
     """What --run does after the link. Returns the exit status, as a shell gives it."""
-    command = [output_path(request, "a.out").absolute(), *request.line.values("run-args")]
+    command = [str(output_path(request, "a.out").absolute()), *request.line.values("run-args")]
     status = subprocess.run(command).returncode
     return status if status >= 0 else 128 - status
 
@@ -105,8 +104,7 @@ class _Builder:
         for source in sources:
             output = output_path(self._request, source.path.stem + product.value)
             if product is Product.OBJECT:
-                with self._workspace.replacing(output) as temporary:
-                    files = self._compile(source, temporary, output)
+                files = self._compile(source, output, output)
             else:
                 files = self._write_device_code(source, output)
             self._record(output, files)
@@ -115,7 +113,8 @@ class _Builder:
         if source.language is not Language.CUDA:
             return self._run_host_compiler(source, "-c", "-o", clang.file_argument(object_file))[1]
         file = CudaFile(source.path, self._request, self._workspace, final_output)
-        file.write_object(object_file)
+        with self._workspace.replacing(object_file) as temporary:
+            file.write_object(temporary)
         return file.files_read()
 
     def _run_host_compiler(self, source: Input, *action: str) -> tuple[bytes, list[str]]:
@@ -204,8 +203,8 @@ class _Builder:
             self._workspace.run([*archiver, clang.file_argument(temporary), *members])
 
     def _link(self, output: Path) -> None:
-        command = [self._request.host_compiler, library_folder_argument(), *self._request.host_arguments]
-        operands = self._link_operands(self._objects(output))
+        command = [self._request.host_compiler, library_folder_argument()]
+        operands = self._request.link_arguments(self._objects(output))
         if self._line.has("relocatable-link"):
             command += ["-r", "-nostdlib", *operands]
         else:
@@ -224,19 +223,9 @@ class _Builder:
         with self._workspace.replacing(output) as temporary:
             sys.stdout.buffer.write(self._workspace.run([*command, "-o", clang.file_argument(temporary)]))
 
-    def _link_operands(self, objects: list[Path]) -> list[str]:
-        remaining = iter(objects)
-        operands = []
-        for name, value in self._line.arguments:
-            if name == INPUT:
-                operands.append(clang.file_argument(next(remaining)))
-            elif name in ("library", "library-path"):
-                operands.append(("-l" if name == "library" else "-L") + value.strip('"'))
-            elif name == "linker-options":
-                operands += linker_words(value)
-        return operands
-
 
 def _as_group(operands: list[str]) -> list[str]:
     """With nvcc a library may be named before the files that need it."""
-    return operands if "--start-group" in operands else ["-Wl,--start-group", *operands, "-Wl,--end-group"]
+    if any("--start-group" in word for word in operands):  # some linkers cannot nest them
+        return operands
+    return ["-Wl,--start-group", *operands, "-Wl,--end-group"]

@@ -37,9 +37,9 @@ EFFECTIVE = [
     *_options(
         Takes.VALUE,
         """output-file/o output-directory/odir dependency-output/MF dependency-target-name/MT x std optimize/O
-        machine/m compiler-bindir/ccbin archiver-binary/arbin cudart gpu-architecture/arch generate-code/gencode
-        relocatable-device-code/rdc ftz prec-div prec-sqrt fmad dopt default-stream ftemplate-depth
-        ftemplate-backtrace-limit keep-dir""",
+        machine/m compiler-bindir/ccbin archiver-binary/arbin cudart gpu-architecture/arch
+        generate-code/gencode relocatable-device-code/rdc ftz prec-div prec-sqrt fmad dopt default-stream
+        ftemplate-depth ftemplate-backtrace-limit keep-dir""",
     ),
     *_options(
         Takes.LIST,
@@ -52,8 +52,8 @@ EFFECTIVE = [
 WITHOUT_EFFECT = [
     *_options(
         Takes.NOTHING,
-        """allow-unsupported-compiler use-local-env objdir-as-tempdir/objtemp dont-use-profile/noprof jobserver
-        no-device-link/nodlink dlink-time-opt/dlto lto gen-opt-lto extensible-whole-program/ewp
+        """allow-unsupported-compiler use-local-env objdir-as-tempdir/objtemp dont-use-profile/noprof
+        jobserver no-device-link/nodlink dlink-time-opt/dlto lto gen-opt-lto extensible-whole-program/ewp
         extra-device-vectorization keep-device-functions source-in-ptx/src-in-ptx restrict no-align-double
         resource-usage/res-usage no-compress no-host-device-initializer-list/nohdinitlist
         no-host-device-move-forward/nohdmoveforward display-error-number/err-no

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from enum import Enum
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import NamedTuple
 from pobi.errors import PobiError
 from pobi.launcher.environment import parse_capability
 from pobi.toolkit import clang
-from pobi.toolkit.nvcc.command_line import INPUT, UNKNOWN, CommandLine, split_words
+from pobi.toolkit.nvcc.command_line import INPUT, UNKNOWN, Argument, CommandLine, split_words
 
 
 class Product(Enum):
@@ -167,16 +168,24 @@ class Request:
 
     @cached_property
     def host_arguments(self) -> list[str]:
-        """In GCC's language, for all host code and for the link."""
-        arguments = []
-        for name, value in self.line.arguments:
-            if name in _FOR_THE_HOST:
-                arguments.append(_FOR_THE_HOST[name] + value)
-            elif name == "compiler-options":
-                arguments += _words_in(value, "-Xcompiler")
-            elif name == UNKNOWN:
-                arguments.append(value)
-        return arguments
+        """In GCC's language, for all host code."""
+        return [word for argument in self.line.arguments for word in _host_words(argument)]
+
+    def link_arguments(self, objects: Iterable[Path]) -> list[str]:
+        """`objects` stand for the inputs. Order is kept, because options such as --whole-archive need it."""
+        remaining = iter(objects)
+        words = []
+        for argument in self.line.arguments:
+            name, value = argument
+            if name == INPUT:
+                words.append(clang.file_argument(next(remaining)))
+            elif name in ("library", "library-path"):
+                words.append(("-l" if name == "library" else "-L") + value.strip('"'))
+            elif name == "linker-options":
+                words += [part for word in _words_in(value, "-Xlinker") for part in ("-Xlinker", word)]
+            else:
+                words += _host_words(argument)
+        return words
 
     def _common_arguments(self) -> list[str]:
         arguments = []
@@ -211,8 +220,8 @@ class Request:
         names = names or self.line.values("gpu-code")
         if not names:
             return clang.DEFAULT_ARCHITECTURE
-        capability = parse_capability(os.environ.get("POBI_CAPABILITY") or "8.0")
-        native = f"sm_{max(n for n in clang.ARCHITECTURES if n <= max(capability, clang.ARCHITECTURES[0]))}"
+        native = native_architecture(os.environ.get("POBI_CAPABILITY", ""))
+        capability = clang.architecture_number(native)
         sets = ("native", "all", "all-major")
         architectures = [native if name in sets else clang.architecture_named(name) for name in names]
 
@@ -221,6 +230,12 @@ class Request:
             return number > capability, abs(number - capability), architecture
 
         return min(architectures, key=rank)
+
+
+def native_architecture(capability: str) -> str:
+    """The newest that suits a device which reports this capability, or the usual one if that is empty."""
+    limit = max(parse_capability(capability or "8.0"), clang.ARCHITECTURES[0])
+    return f"sm_{max(number for number in clang.ARCHITECTURES if number <= limit)}"
 
 
 def _architectures_in(specification: str) -> list[str]:
@@ -237,8 +252,13 @@ def _words_in(value: str, option: str) -> list[str]:
     return split_words(value, f"the value of {option}")
 
 
-def linker_words(value: str) -> list[str]:
-    return [part for word in _words_in(value, "-Xlinker") for part in ("-Xlinker", word)]
+def _host_words(argument: Argument) -> list[str]:
+    name, value = argument
+    if name in _FOR_THE_HOST:
+        return [_FOR_THE_HOST[name] + value]
+    if name == "compiler-options":
+        return _words_in(value, "-Xcompiler")
+    return [value] if name == UNKNOWN else []
 
 
 def _holds_nvidia_headers(folder: str) -> bool:

@@ -1,4 +1,4 @@
-"""Where a build's steps run: its intermediate files, its messages, and outputs that appear only when whole."""
+"""Where a build's steps run: intermediate files, messages, and outputs that appear only when whole."""
 
 import contextlib
 import os
@@ -69,7 +69,7 @@ class Workspace:
     @contextlib.contextmanager
     def replacing(self, path: Path) -> Iterator[Path]:
         """A path to write to, whose file takes the place of `path` if all goes well."""
-        if self.dry_run or (path.exists() and not path.is_file()):  # such as /dev/null
+        if self.dry_run or path.is_symlink() or (path.exists() and not path.is_file()):  # as in /dev
             yield path
             return
         temporary = path.with_name(f".pobi-{os.urandom(8).hex()}.tmp")
