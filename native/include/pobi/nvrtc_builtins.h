@@ -2,7 +2,13 @@
 // themselves, so this takes no other name there.
 #pragma once
 
+// NVRTC has no host compiler. Libraries such as CCCL take these to mean that it has, with its headers.
+#undef __clang__
+#undef __GNUC__
+#undef __GNUG__
+
 #ifndef __POBI_NO_MOVE_FORWARD__
+#define __NV_BUILTIN_MOVE_FORWARD 1
 namespace __pobi {
 template <class T>
 struct Referred {
@@ -29,6 +35,7 @@ constexpr T&& forward(typename __pobi::Referred<T>::type&& value) noexcept {
 #endif
 
 #ifndef __POBI_NO_INITIALIZER_LIST__
+#define __NV_BUILTIN_INITIALIZER_LIST 1
 namespace std {
 // The compiler fills the two members itself.
 template <class T>

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pobi.toolkit import clang
-from pobi.toolkit.nvrtc import memory_files, names
+from pobi.toolkit.nvrtc import memory_files, names, statics
 from pobi.toolkit.nvrtc.memory_files import MemoryFiles
 from pobi.toolkit.nvrtc.options import Settings
 
@@ -54,13 +54,14 @@ def compile_program(program: Program, settings: Settings) -> Compiled:
         arguments += ["-fdiagnostics-format=msvc", "-fno-show-column", "-Wno-pragma-clang-attribute"]
         arguments += _listing(dependency_file)
         try:
-            output = clang.compile_to_ptx(Path(source), replace(options, arguments=tuple(arguments)))
+            ir = clang.compile_to_device_ir(Path(source), replace(options, arguments=tuple(arguments)))
         except clang.CompileError as error:
             raise clang.CompileError(_as_nvrtc_says(error.log)) from None
         read = [path for path in _listed_files(dependency_file) if not memory.holds(path)]
+    output = clang.generate_ptx(statics.expose(ir.text, options.relocatable), options)
     ptx, lowered = names.take_lowered_names(output.text, program.name_expressions)
     files = dict.fromkeys([clang.executable()[0], *read, *search.rivals(read)])
-    return Compiled(ptx, _as_nvrtc_says(output.log), lowered, list(files))
+    return Compiled(ptx, _as_nvrtc_says(ir.log + output.log), lowered, list(files))
 
 
 class _HeaderSearch:
