@@ -38,7 +38,6 @@ POBI_ATOMIC(atomicAdd, int, "r", "add.s32", POBI_FETCH(add))
 POBI_ATOMIC(atomicAdd, unsigned, "r", "add.u32", POBI_FETCH(add))
 POBI_ATOMIC(atomicAdd, unsigned long long, "l", "add.u64", POBI_FETCH(add))
 POBI_ATOMIC(atomicAdd, float, "f", "add.f32", POBI_FETCH(add))
-POBI_ATOMIC(atomicAdd, double, "d", "add.f64", POBI_FETCH(add))
 POBI_ATOMIC(atomicInc, unsigned, "r", "inc.u32", __nvvm_atom_inc_gen_ui(address, value))
 POBI_ATOMIC(atomicDec, unsigned, "r", "dec.u32", __nvvm_atom_dec_gen_ui(address, value))
 POBI_ATOMIC(atomicExch, int, "r", "exch.b32", __atomic_exchange_n(address, value, __ATOMIC_RELAXED))
@@ -76,8 +75,15 @@ POBI_OTHER_ATOMICS(, "")
 POBI_OTHER_ATOMICS(_block, ".cta")
 POBI_OTHER_ATOMICS(_system, ".sys")
 
-// Before sm_90, programs define these themselves. Each element is atomic on its own, and the vector is not.
-#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+// Older devices lack the next ones, so programs define them too. As templates, ours give way to theirs.
+template <class = void>
+POBI_DEVICE double atomicAdd(double* address, double value) {
+  return POBI_FETCH(add);
+}
+POBI_SCOPED_ATOMIC(atomicAdd_block, double, "d", "atom.cta.add.f64")
+POBI_SCOPED_ATOMIC(atomicAdd_system, double, "d", "atom.sys.add.f64")
+
+// Each element is atomic on its own, and the vector is not.
 #define POBI_VECTOR_ATOMICS(name)                                                               \
   template <class = void>                                                                       \
   POBI_DEVICE float2 name(float2* address, float2 value) {                                      \
@@ -92,9 +98,8 @@ POBI_OTHER_ATOMICS(_system, ".sys")
 POBI_VECTOR_ATOMICS(atomicAdd)
 POBI_VECTOR_ATOMICS(atomicAdd_block)
 POBI_VECTOR_ATOMICS(atomicAdd_system)
-#undef POBI_VECTOR_ATOMICS
-#endif
 
+#undef POBI_VECTOR_ATOMICS
 #undef POBI_ATOMIC
 #undef POBI_SCOPED_ATOMIC
 #undef POBI_FETCH

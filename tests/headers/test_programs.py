@@ -1,0 +1,36 @@
+"""Programs that check device code against the host's own arithmetic."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.programs import pobi_nvcc, run_on_pobi
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def output_of(program):
+    result = run_on_pobi(program)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("name", ["intrinsics", "groups"])
+def test_device_code_agrees_with_the_host(build_cuda, name, tmp_path):
+    assert output_of(build_cuda(PROGRAMS / f"{name}.cu", tmp_path / name)) == "PASS\n"
+
+
+def test_the_standard_library_works_in_device_code(build_cuda, tmp_path):
+    program = build_cuda(PROGRAMS / "library.cu", tmp_path / "library", "--expt-relaxed-constexpr")
+    assert output_of(program) == "device 5 2.5 text\nPASS\n"
+
+
+def test_old_code_runs(tmp_path):
+    program = pobi_nvcc(PROGRAMS / "old_code.cu", tmp_path / "old", "-arch=sm_70", "-lcuda")
+    assert output_of(program) == "PASS\n"
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["intrinsics", "groups", "library"])
+def test_unoptimised_code_runs(name, tmp_path):
+    assert output_of(pobi_nvcc(PROGRAMS / f"{name}.cu", tmp_path / name, "-G")).endswith("PASS\n")
