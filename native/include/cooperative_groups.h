@@ -4,6 +4,7 @@
 #ifdef __CUDA__
 #include "cuda_runtime.h"
 #include "pobi/groups/block.h"
+#include "pobi/groups/cluster.h"
 #include "pobi/groups/grid.h"
 #include "pobi/groups/partition.h"
 #include "pobi/groups/tile.h"

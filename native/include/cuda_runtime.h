@@ -32,6 +32,7 @@ extern "C++" {
 #include "pobi/device/atomics.h"
 #include "pobi/device/builtin_variables.h"
 #include "pobi/device/cache_hints.h"
+#include "pobi/device/clusters.h"
 #include "pobi/device/cxx_library.h"
 #include "pobi/device/integers.h"
 #include "pobi/device/simd.h"

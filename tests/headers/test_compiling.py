@@ -34,13 +34,13 @@ wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32 wmma.mma.sync.aligned.row.col.m3
 wmma.mma.sync.aligned.row.col.m8n32k16.f32.bf16.bf16.f32 wmma.mma.sync.aligned.row.col.m32n8k16.s32.s8.s8.s32
 wmma.mma.sync.aligned.row.col.m16n16k8.f32.tf32.tf32.f32 wmma.mma.sync.aligned.row.col.m8n8k4.f64.f64.f64.f64
 wmma.mma.sync.aligned.row.col.m8n8k32.s32.s4.s4.s32
-mbarrier.init.shared.b64 mbarrier.arrive_drop.shared.b64 mbarrier.test_wait.shared.b64
+mbarrier.init.shared.b64 mbarrier.arrive_drop.shared.b64 mbarrier.test_wait.shared.b64 barrier.cluster.wait mapa.u64
 """
 
 
 @pytest.fixture(scope="module")
 def unrunnable_ptx():
-    return clang.compile_to_ptx(PROGRAMS / "compile_only.cu", clang.Options(architecture="sm_80")).text
+    return clang.compile_to_ptx(PROGRAMS / "compile_only.cu", clang.Options(architecture="sm_90")).text
 
 
 def test_textures_matrices_and_barriers_become_their_instructions(unrunnable_ptx):
@@ -50,7 +50,7 @@ def test_textures_matrices_and_barriers_become_their_instructions(unrunnable_ptx
 def test_nvidias_assembler_accepts_them(unrunnable_ptx, tmp_path):
     source = tmp_path / "features.ptx"
     source.write_text(unrunnable_ptx)
-    result = run(require_nvcc(), "-arch=sm_80", "-cubin", source, "-o", tmp_path / "features.cubin")
+    result = run(require_nvcc(), "-arch=sm_90", "-cubin", source, "-o", tmp_path / "features.cubin")
     assert result.returncode == 0, result.stderr
 
 

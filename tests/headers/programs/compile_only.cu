@@ -60,3 +60,14 @@ __global__ void barriers() {
   __mbarrier_inval(&barrier);
   cooperative_groups::this_grid().sync();
 }
+
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+__global__ void __cluster_dims__(2, 1, 1) clusters(int* out) {
+  __shared__ int own;
+  auto cluster = cooperative_groups::this_cluster();
+  own = cluster.thread_rank() + cluster.dim_threads().x;
+  cluster.sync();
+  *out = *cluster.map_shared_rank(&own, cluster.block_rank() ^ 1);
+  cluster.sync();
+}
+#endif
