@@ -2,6 +2,7 @@
 #pragma once
 #define __CUDA_RUNTIME_H__
 
+#include "driver_types.h"
 #include "vector_functions.h"
 
 #ifdef __CUDA__

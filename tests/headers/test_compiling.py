@@ -22,6 +22,7 @@ HOST_HEADERS = """
 #include <device_functions.h>
 #include <device_launch_parameters.h>
 #include <library_types.h>
+#include <nvToolsExt.h>
 #include <vector_functions.h>
 """
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../cooperative_groups.h"
-#include "../pobi/groups/operations.h"
+#include "pobi/groups/operations.h"
 
 namespace cooperative_groups::__v1 {
 namespace detail {

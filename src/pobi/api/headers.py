@@ -24,6 +24,15 @@ typedef struct dim3 {
 } dim3;
 #endif"""
 
+_STANDARD_TYPES = """\
+#ifdef __CUDACC_RTC__
+typedef __SIZE_TYPE__ size_t;
+#else
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+#endif"""
+
 _DEFAULT_ARGUMENTS = """\
 #ifdef __cplusplus
 #define POBI_DEFAULT(value) = value
@@ -68,20 +77,20 @@ def toolkit_headers(driver: Api, runtime: Api) -> dict[str, str]:
             BANNER,
             "#pragma once",
             "#define __DRIVER_TYPES_H__",
-            "#include <limits.h>",
-            "#include <stddef.h>",
-            "#include <stdint.h>",
+            _STANDARD_TYPES,
             '#include "vector_types.h"',
             *_constants(runtime),
-            *type_definitions(_with_removed_properties(runtime.types)),
+            *map(_without_stdint, type_definitions(_with_removed_properties(runtime.types))),
         ],
         "cuda_runtime_api.h": [
             BANNER,
             "#pragma once",
             "#define __CUDA_RUNTIME_API_H__",
             '#include "driver_types.h"',
+            "#ifndef __CUDACC_RTC__",
             *_declarations(runtime),
             '#include "pobi/compat/runtime.h"',
+            "#endif",
         ],
     }
     return {name: "\n".join(lines) + "\n" for name, lines in files.items()}
@@ -138,6 +147,11 @@ def _with_removed_properties(types: Mapping[str, Type]) -> dict[str, Type]:
     words_left = int(reserved.suffix.strip("[]")) - len(removed)
     fields = (*kept, *removed, replace(reserved, suffix=f"[{words_left}]"))
     return {**types, "cudaDeviceProp": replace(properties, fields=fields)}
+
+
+def _without_stdint(definition: str) -> str:
+    """NVRTC has no <stdint.h>, and its sources often define those names themselves."""
+    return re.sub(r"\b(u?int\d+)_t\b", lambda name: f"__{name[1].upper()}_TYPE__", definition)
 
 
 def _pointer_types(api: Api) -> Iterator[str]:

@@ -1,19 +1,7 @@
 // Reads and writes of surface objects: surf2Dread, surf2Dwrite and their kin. The x coordinate counts bytes.
 #pragma once
 
-#include "../../vector_types.h"
 #include "bits.h"
-
-#ifdef __CUDACC_RTC__
-typedef unsigned long long cudaSurfaceObject_t;
-enum cudaSurfaceBoundaryMode {
-  cudaBoundaryModeZero = 0,
-  cudaBoundaryModeClamp = 1,
-  cudaBoundaryModeTrap = 2
-};
-#else
-#include <driver_types.h>
-#endif
 
 // Surfaces are unformatted, so only a value's size matters. In each instruction %0 to %3 are its words, %4 is
 // the surface, %5 to %7 are x, y and z, and %8 is the layer.

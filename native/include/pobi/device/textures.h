@@ -1,10 +1,7 @@
 // Reads of texture objects: tex1Dfetch, tex2D and their kin.
 #pragma once
 
-#include "../../vector_types.h"
 #include "bits.h"
-
-typedef unsigned long long cudaTextureObject_t;
 
 namespace __pobi {
 
