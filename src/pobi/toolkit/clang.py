@@ -16,12 +16,13 @@ from pathlib import Path
 
 from pobi.errors import PobiError
 from pobi.home import home
-from pobi.toolkit import device_ir
+from pobi.toolkit import device_ir, dialect
 
 CUDA_VERSION = (13, 0, 0)
 DEFAULT_ARCHITECTURE = "sm_75"  # as in nvcc 13
 ARCHITECTURES = (50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 88, 89, 90, 100, 101, 103, 110, 120, 121)
 
+_MOST_REPAIRS = 100  # rounds; each mends one wide file, or the first twenty errors
 _PTX_FEATURE = "+ptx90"
 _TARGET = "--target=x86_64-linux-gnu"
 _NO_TOOLKIT = ("-nogpuinc", "-nogpulib", "--cuda-path=/nonexistent")
@@ -160,7 +161,7 @@ def _front_end(options: Options) -> list[str]:
     if options.relocatable:
         command.append("-fgpu-rdc")
     if options.per_thread_stream:
-        command.append("-fgpu-default-stream=per-thread")
+        command += ["-Xclang", "-fgpu-default-stream=per-thread"]  # the driver passes it on only for HIP
     command += [f"-D{macro}" for macro in _macros(options)]
     return [*command, *_header_arguments(options)]
 
@@ -244,18 +245,33 @@ def file_argument(path: Path) -> str:
 
 
 def run(command: Sequence[str], standard_input: str = "") -> Output:
-    """Run clang. A file that it refuses for being UTF-16 or UTF-32 is given to it again as UTF-8."""
-    try:
+    """Run clang, and again on edited copies while it objects to a file's encoding or to nvcc's dialect."""
+    edited: dict[str, str] = {}  # each file's bytes, as Latin-1
+    for _ in range(_MOST_REPAIRS):
+        try:
+            return _run_on_copies(command, standard_input, edited)
+        except CompileError as error:
+            before = (dict(edited), standard_input)
+            if wide := _WIDE_FILE.search(error.log):
+                text = Path(wide[2]).read_bytes().decode(f"utf-{wide[1]}", errors="replace")
+                edited[wide[2]] = text.encode().decode("latin-1")
+            else:
+                standard_input = dialect.repair(error.log, edited, standard_input)
+            if (edited, standard_input) == before:
+                raise
+    return _run_on_copies(command, standard_input, edited)
+
+
+def _run_on_copies(command: Sequence[str], standard_input: str, edited: dict[str, str]) -> Output:
+    if not edited:
         return _run_once(command, standard_input)
-    except CompileError as error:
-        wide = _WIDE_FILE.search(error.log)
-        if wide is None or any(word.startswith(f"{wide[2]};") for word in command):
-            raise
-    text = Path(wide[2]).read_bytes().decode(f"utf-{wide[1]}", errors="replace")
-    with tempfile.NamedTemporaryFile(prefix="pobi-") as copy:
-        copy.write(text.encode())
-        copy.flush()
-        return run([*command, "-Xclang", "-remap-file", "-Xclang", f"{wide[2]};{copy.name}"], standard_input)
+    with tempfile.TemporaryDirectory(prefix="pobi-") as folder:
+        remapping = []
+        for number, (name, text) in enumerate(edited.items()):
+            copy = Path(folder, str(number))
+            copy.write_bytes(text.encode("latin-1"))
+            remapping += ["-Xclang", "-remap-file", "-Xclang", f"{name};{copy}"]
+        return _run_once([*command, *remapping], standard_input)
 
 
 def _run_once(command: Sequence[str], standard_input: str) -> Output:
