@@ -43,7 +43,9 @@ def test_our_lto_ir_is_linked(tmp_path):
         '__device__ int twice(int); extern "C" __global__ void answer(int* out) { *out = twice(4); }',
         "__device__ int twice(int x) { return 2 * x; }",
     ):
-        assert linker.add(Linker.LTOIR, Program(source).built("-dlto").output("LTOIR"), "") == "SUCCESS"
+        source += "static __global__ void own() {} static __device__ int state;"
+        program = Program(source, expressions=["own", "&state"]).built("-dlto")
+        assert linker.add(Linker.LTOIR, program.output("LTOIR"), "") == "SUCCESS"
     assert linker.call("Complete") == "SUCCESS"
     assert answer_of_image(linker.output("LinkedCubin"), tmp_path) == 8
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
+import pobi
 from pobi.home import home
 from pobi.toolkit import clang
 from pobi.toolkit.nvrtc.options import OptionError, read_options
-from tests.rtc.libraries import Program, answer_of_image
+from tests.rtc.libraries import Program, answer_of, answer_of_image
 from tests.support.programs import cxx, link_flags, run, run_on_pobi
 
 
@@ -42,7 +43,7 @@ def test_name_expressions():
         "outer::fill<int, 7>": "_ZN5outer4fillIiLi7EEEvPT_",
         "&outer::table": "_ZN5outer5tableE",
         "&each<short>": "_Z4eachIsE",
-        "&hidden": "_ZL6hidden",
+        "&hidden": "hidden",
         "&shared": "shared",
         "(void (*)(float*))twice": "_Z5twicePf",
         "&plain": "plain",
@@ -64,6 +65,29 @@ def test_a_bad_name_expression_is_a_compile_error(expression):
     program = Program("__device__ int table[2];", expressions=["&table", expression])
     assert program.compile() == "COMPILATION"
     assert "name expressions(2): error" in program.log
+
+
+def test_the_host_can_change_and_read_static_variables():
+    before = (
+        "static __constant__ int zero[2]; static __constant__ int named = 3; static __device__ int stored;"
+    )
+    program = Program(answering("stored = zero[1] + named", before), expressions=["&named"]).built()
+    # Editing the first values does what cuModuleGetGlobal and a copy would.
+    ptx = (
+        program.text("PTX")
+        .replace("zero[8];", "zero[8] = {0, 0, 0, 0, 20};")
+        .replace("named = 3", "named = 4")
+    )
+    assert answer_of(pobi.load_ptx(ptx)) == 24
+    assert "[stored]" in ptx
+
+
+@pytest.mark.parametrize("options", [(), pytest.param(("-default-device",), marks=pytest.mark.full)])
+def test_cccl_and_our_headers_need_no_standard_library(options):
+    headers = ["cuda/std/tuple", "cub/warp/warp_reduce.cuh", "cooperative_groups.h", "cuda_bf16.h", "mma.h"]
+    includes = "".join(f"#include <{header}>\n" for header in headers)
+    source = answering("cuda::std::get<1>(cuda::std::make_tuple(1, 2))", includes)
+    assert Program(source).built("-arch=sm_80", *options).answer() == 2
 
 
 def test_headers_in_memory():

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -52,7 +53,8 @@ def compile_program(program: Program, settings: Settings) -> Compiled:
         dependency_file = memory.create()
         arguments = [*options.arguments, *search.clang_arguments(), *memory.clang_arguments()]
         arguments += ["-fdiagnostics-format=msvc", "-fno-show-column", "-Wno-pragma-clang-attribute"]
-        arguments += _listing(dependency_file)
+        arguments += [*_listing(dependency_file), f"-cuid={_identity(program, settings)}"]
+        arguments.append(f"-fdebug-compilation-dir={program.working_folder}")
         try:
             ir = clang.compile_to_device_ir(Path(source), replace(options, arguments=tuple(arguments)))
         except clang.CompileError as error:
@@ -110,6 +112,11 @@ def _named(name: str, text: bytes) -> bytes:
     """Makes messages and __FILE__ use the caller's name for some text."""
     escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(name))
     return f'#line 1 "{escaped}"\n'.encode() + text.removeprefix(codecs.BOM_UTF8)
+
+
+def _identity(program: Program, settings: Settings) -> str:
+    """Keeps apart the static kernels of programs that are linked. clang would hash our passing paths."""
+    return hashlib.blake2b(repr((program, settings)).encode(), digest_size=8).hexdigest()
 
 
 def _listing(path: str) -> list[str]:
