@@ -3,8 +3,8 @@
     python tools/fit_math.py > native/include/pobi/math/coefficients.h
 
 Each polynomial is a weighted least-squares fit at Chebyshev nodes, which is close to the minimax one. Its
-coefficients are rounded one at a time, lowest first, and the rest are fitted again to make up for each rounding.
-It gets the fewest terms that meet its tolerance.
+coefficients are rounded one at a time, lowest first, and the rest are fitted again to make up for each
+rounding. It gets the fewest terms that meet its tolerance.
 """
 
 import textwrap
@@ -235,7 +235,7 @@ def special_fits() -> Iterator[Fit]:
     meaning = "(1 + 2 x) erfcx(x) = 1 + p((x - 4) / (x + 4))"
     yield Fit("erfcx_tail", meaning, scaled_erfcx, (-1, 1), lambda t: 1, 0.4)
     meaning = "erfinv(x) = x + x p(w), where w = -log(1 - x^2)"
-    yield Fit("near_erfinv_tail", meaning, near_erfinv_ratio, (0, 4), lambda w: 1, 0.3, ("float",))
+    yield Fit("near_erfinv_tail", meaning, near_erfinv_ratio, (0, 4), lambda w: 1, 0.4)
     meaning = "erfinv(x) = sqrt(w) (1 + p(log(w) - 3))"
     yield Fit("far_erfinv_tail", meaning, far_erfinv_ratio, (-1.62, 3.62), lambda t: 1, 0.4, ("float",))
     yield Fit(
@@ -280,7 +280,9 @@ def polynomials() -> Iterator[str]:
     for fit in (*exponential_fits(), *logarithm_fits(), *trigonometric_fits(), *special_fits()):
         for type in fit.types:
             found, error = coefficients(fit, type)
-            body = wrapped(f"return polynomial(x, {', '.join(literal(c, type) for c in found)});")
+            is_split = len(found) >= 6 and max(map(abs, fit.interval)) <= 0.5
+            scheme = "split_polynomial" if is_split else "polynomial"
+            body = wrapped(f"return {scheme}(x, {', '.join(literal(c, type) for c in found)});")
             yield f"// {fit.meaning}. Error: {error:.2g} * 2^-{PRECISIONS[type]}."
             yield f"__POBI_MATH {type} {fit.name}({type} x) {{\n{body}\n}}\n"
 

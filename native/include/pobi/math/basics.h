@@ -58,6 +58,25 @@ __POBI_MATH Fp polynomial(Fp x, Fp constant, Fp linear, Higher... higher) {
   return fma(polynomial(x, linear, higher...), x, constant);
 }
 
+// The polynomial whose coefficients are the first, the third, the fifth...
+template <class Fp, class... Skipped>
+__POBI_MATH Fp every_other(Fp, Fp constant, Skipped...) {
+  return constant;
+}
+
+template <class Fp, class... Higher>
+__POBI_MATH Fp every_other(Fp x, Fp constant, Fp, Fp linear, Higher... higher) {
+  return fma(every_other(x, linear, higher...), x, constant);
+}
+
+// Evaluates the even and the odd terms side by side, so that a processor waits half as long. That loses
+// accuracy unless the terms fall quickly.
+template <class Fp, class... Higher>
+__POBI_MATH Fp split_polynomial(Fp x, Fp constant, Fp linear, Higher... higher) {
+  Fp square = x * x;
+  return fma(fma(every_other(square, higher...), x, every_other(square, linear, higher...)), x, constant);
+}
+
 template <class Fp>
 __POBI_MATH constexpr Fp by_format(float if_float, double if_double) {
   return sizeof(Fp) == sizeof(float) ? Fp(if_float) : Fp(if_double);
@@ -76,6 +95,11 @@ __POBI_MATH constexpr Fp quiet_nan() {
 template <class Fp>
 __POBI_MATH bool is_finite(Fp x) {
   return fabs(x) < infinity<Fp>();
+}
+
+template <class Fp>
+__POBI_MATH bool has_exponent(Fp x) {
+  return (x != 0) & is_finite(x);
 }
 
 template <class Fp>

@@ -37,10 +37,10 @@ struct HankelSums {
   double odd;
 };
 
-__POBI_MATH HankelSums hankel_sums(int order, double x, double sign) {
+__POBI_MATH HankelSums hankel_sums(int order, double x, double sign, int terms = 40) {
   HankelSums sums = {0, 0};
   double term = 1, step = 0.125 / x;
-  for (double k = 1; k < 40 && fabs(term) > 1e-18; k += 2) {
+  for (double k = 1; k < terms && fabs(term) > 1e-18; k += 2) {
     term *= (4 * order - (2 * k - 1) * (2 * k - 1)) * step / k;
     sums.odd += term;
     term *= sign * (4 * order - (2 * k + 1) * (2 * k + 1)) * step / (k + 1);
@@ -49,7 +49,7 @@ __POBI_MATH HankelSums hankel_sums(int order, double x, double sign) {
   return sums;
 }
 
-__POBI_MATH double far_bessel(bool second_kind, int order, double x) {
+__POBI_MATH double far_bessel(bool second_kind, int order, double x, int terms = 40) {
   if (x == infinity<double>()) return 0;
   double sine, cosine;
   sincos(x, &sine, &cosine);
@@ -57,7 +57,7 @@ __POBI_MATH double far_bessel(bool second_kind, int order, double x) {
   // turn.
   double s = sine - cosine, c = sine + cosine;
   unsigned lag = order + second_kind;
-  HankelSums sums = hankel_sums(order, x, -1);
+  HankelSums sums = hankel_sums(order, x, -1, terms);
   double wave = (1 + sums.even) * turned(5 - lag, s, c) - sums.odd * turned(4 - lag, s, c);
   return wave / (sqrt_pi<double>().hi * sqrt(x));
 }
@@ -94,6 +94,26 @@ __POBI_MATH_LARGE double low_bessel(bool second_kind, int order, double x) {
   return (sum * two_over_pi<double>()).hi;
 }
 
+// The same for a float. Plain doubles are enough for the power series, except next to a zero.
+__POBI_MATH float low_bessel(bool second_kind, int order, float narrow) {
+  double x = narrow;
+  if (!(x < 8)) return float(far_bessel(second_kind, order, x, 12));
+  double step = -x * x / 4, coefficient = 1, mean = order / 2.0;
+  double power = order ? x / 2 : 1, plain = power, harmonic = power * mean;
+#pragma unroll
+  for (int k = 1; k < 22; ++k) {
+    coefficient /= k * (k + order);
+    mean += (k + order / 2.0) / (k * (k + order));
+    power *= step;
+    plain = fma(power, coefficient, plain);
+    harmonic = fma(power, coefficient * mean, harmonic);
+  }
+  double sum = (log(x / 2) + euler<double>().hi) * plain - harmonic - (order ? 1 / x : 0);
+  double result = second_kind ? sum * two_over_pi<double>().hi : plain;
+  bool is_doubtful = x == 0 || (x > 0.5 && fabs(result) < 1e-5);
+  return float(is_doubtful ? low_bessel(second_kind, order, x) : result);
+}
+
 // The recurrence upwards, which is stable for Y, and for J while the order is below x.
 __POBI_MATH double rising_bessel(bool second_kind, int order, double x) {
   double current = low_bessel(second_kind, 0, x);
@@ -126,10 +146,25 @@ __POBI_MATH_LARGE double yn(int order, double x) {
   return order < 0 || x < 0 ? quiet_nan<double>() : rising_bessel(true, order, x);
 }
 
-__POBI_MATH double j0(double x) { return low_bessel(false, 0, fabs(x)); }
-__POBI_MATH double j1(double x) { return times_sign(low_bessel(false, 1, fabs(x)), x); }
-__POBI_MATH double y0(double x) { return x < 0 ? quiet_nan<double>() : low_bessel(true, 0, x); }
-__POBI_MATH double y1(double x) { return x < 0 ? quiet_nan<double>() : low_bessel(true, 1, x); }
+template <class Fp>
+__POBI_MATH Fp j0(Fp x) {
+  return low_bessel(false, 0, fabs(x));
+}
+
+template <class Fp>
+__POBI_MATH Fp j1(Fp x) {
+  return times_sign(low_bessel(false, 1, fabs(x)), x);
+}
+
+template <class Fp>
+__POBI_MATH Fp y0(Fp x) {
+  return x < 0 ? quiet_nan<Fp>() : low_bessel(true, 0, x);
+}
+
+template <class Fp>
+__POBI_MATH Fp y1(Fp x) {
+  return x < 0 ? quiet_nan<Fp>() : low_bessel(true, 1, x);
+}
 
 // I of order 0 or 1, for x >= 0.
 __POBI_MATH_LARGE double modified_bessel(int order, double x) {

@@ -17,9 +17,10 @@ __POBI_MATH Fp erf(Fp x) {
 // erfcx(x) for x >= 0. It falls like 1 / x, so (1 + 2 x) erfcx(x) is nearly constant on the whole half line.
 template <class Fp>
 __POBI_MATH Fp positive_erfcx(Fp x) {
-  Fp place = (exact_sum(x, Fp(-4)) / exact_sum(x, Fp(4))).hi;
+  Fp limited = at_most(x, Fp(1e30));
+  Fp place = (exact_sum(limited, Fp(-4)) / exact_sum(limited, Fp(4))).hi;
   Fp result = (ordered_sum(Fp(1), erfcx_tail(place)) / exact_sum(x, Fp(0.5))).hi / 2;
-  return x > Fp(1e18) ? 1 / sqrt_pi<Fp>().hi / x : result;
+  return x == infinity<Fp>() ? Fp(0) : result;
 }
 
 template <class Fp>
@@ -43,30 +44,26 @@ __POBI_MATH Fp normcdf(Fp x) {
   return x > 0 ? 1 - tail : tail;
 }
 
-// The y with erf(y) = x and erfc(y) = complement, to a float's precision. Both lie from 0 to 1, and the
-// smaller one is exact.
-template <class Fp>
-__POBI_MATH Fp estimate_erfinv(Fp x, Fp complement) {
-  Fp w = -log(x < complement ? fma(-x, x, Fp(1)) : fma(-complement, complement, 2 * complement));
-  if (__builtin_expect(w > 4, false)) {
-    Fp root = sqrt(w);
-    return complement == 0 ? infinity<Fp>() : fma(root, Fp(far_erfinv_tail(log(float(w)) - 3)), root);
-  }
-  return fma(x, Fp(near_erfinv_tail(float(w))), x);
-}
+// The y with erfc(y) = complement, from an estimate with a float's precision.
+__POBI_MATH float refine_erfcinv(float y, float) { return y; }
 
-__POBI_MATH float positive_erfinv(float x, float complement) { return estimate_erfinv(x, complement); }
-
-// One step of Halley's method triples the estimate's digits.
-__POBI_MATH_LARGE double positive_erfinv(double x, double complement) {
-  double y = estimate_erfinv(x, complement);
-  if (!is_finite(y)) return y;
+// One step of Halley's method triples the digits.
+__POBI_MATH_LARGE double refine_erfcinv(double y, double complement) {
   double lift = power_of_two<double>(60);  // keeps a subnormal complement's bits through the product
-  Pair<double> square = exact_product(y, y);
-  double miss = x < complement ? (erf(y) - x) * exp(square.hi)
-                               : exp_times(square, complement * lift) / lift - positive_erfcx(y);
+  double miss = exp_times(exact_product(y, y), complement * lift) / lift - positive_erfcx(y);
   double step = miss * (sqrt_pi<double>().hi / 2);
   return y - step / fma(y, step, 1.0);
+}
+
+// The y with erf(y) = x and erfc(y) = complement. Both lie from 0 to 1, and the smaller one is exact.
+template <class Fp>
+__POBI_MATH Fp positive_erfinv(Fp x, Fp complement) {
+  Fp w = -log(x < complement ? fma(-x, x, Fp(1)) : fma(-complement, complement, 2 * complement));
+  if (__builtin_expect(w > 4, false)) {
+    Fp root = sqrt(w), estimate = fma(root, Fp(far_erfinv_tail(log(float(w)) - 3)), root);
+    return complement == 0 ? infinity<Fp>() : refine_erfcinv(estimate, complement);
+  }
+  return fma(x, near_erfinv_tail(w), x);
 }
 
 template <class Fp>

@@ -6,11 +6,6 @@
 namespace __pobi_math {
 
 template <class Fp>
-__POBI_MATH bool has_exponent(Fp x) {
-  return (x != 0) & is_finite(x);
-}
-
-template <class Fp>
 __POBI_MATH Fp frexp(Fp x, int* exponent) {
   Decomposed<Fp> parts = decompose(fabs(x), Fp(0.5));
   *exponent = has_exponent(x) ? parts.exponent : 0;

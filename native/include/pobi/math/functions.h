@@ -30,7 +30,9 @@ __POBI_TO_INTEGER(long long, llround, __pobi_math::round)
 #define __POBI_SUBSTITUTE(name, replacement) \
   using __pobi_math::name;                   \
   __POBI_DEVICE_MATH float name(float x) { return replacement(x); }
+// These instructions are within the bounds of the precise functions.
 __POBI_SUBSTITUTE(rsqrt, __POBI_F32(rsqrt_approx))
+__POBI_SUBSTITUTE(exp2, __exp2f)
 
 #ifdef __POBI_FAST_MATH__
 __POBI_SUBSTITUTE(sin, __sinf)
@@ -38,7 +40,7 @@ __POBI_SUBSTITUTE(cos, __cosf)
 __POBI_SUBSTITUTE(tan, __tanf)
 __POBI_SUBSTITUTE(tanh, __tanhf)
 __POBI_SUBSTITUTE(exp, __expf)
-__POBI_SUBSTITUTE(exp2, __exp2f)
+
 __POBI_SUBSTITUTE(exp10, __exp10f)
 __POBI_SUBSTITUTE(log, __logf)
 __POBI_SUBSTITUTE(log2, __log2f)

@@ -33,19 +33,39 @@ __POBI_MATH_LARGE Pair<double> long_lgamma(double x) {
   return long_log_of_size(pi<double>() / exact_product(x, sinpi(x))) - mirrored;
 }
 
-__POBI_MATH bool is_gamma_pole(double x) { return x <= 0 && x == trunc(x); }
-
-__POBI_MATH_LARGE double lgamma(double x) {
-  if (is_gamma_pole(x)) return infinity<double>();
-  if (!(x < 1e20)) return x * (log(x) - 1);
-  return long_lgamma(x).hi;
+// The same steps for a float, where plain doubles have all the extra precision that is needed.
+__POBI_MATH_LARGE Pair<double> long_lgamma(float narrow) {
+  double x = narrow, size = fabs(x);
+  if (size < 12) {
+    double whole = rint(x), t = x - whole, product = 1;
+    for (double k = fmin(whole, 2.0); k < fmax(whole, 2.0); ++k) product *= k + t;
+    double steps = log(fabs(product));
+    return pair(t * fma(t, lgamma_tail(t), 1 - euler<double>().hi) + (whole < 2 ? -steps : steps));
+  }
+  double inverse = 1 / size,
+         correction = half_ln_2pi<double>().hi + inverse * stirling_tail(inverse * inverse);
+  double mirrored = (size - 0.5) * log(size) - size + correction;
+  return pair(x > 0 ? mirrored : log(pi<double>().hi / fabs(x * sinpi(x))) - mirrored);
 }
 
-__POBI_MATH_LARGE double tgamma(double x) {
-  if (is_gamma_pole(x)) return x == 0 ? 1 / x : quiet_nan<double>();
-  if (!(x < 200)) return x * infinity<double>();
+template <class Fp>
+__POBI_MATH bool is_gamma_pole(Fp x) {
+  return x <= 0 && x == trunc(x);
+}
+
+template <class Fp>
+__POBI_MATH Fp lgamma(Fp x) {
+  if (is_gamma_pole(x)) return infinity<Fp>();
+  if (!(x < Fp(1e20))) return x * (log(x) - 1);
+  return Fp(long_lgamma(x).hi);
+}
+
+template <class Fp>
+__POBI_MATH Fp tgamma(Fp x) {
+  if (is_gamma_pole(x)) return x == 0 ? 1 / x : quiet_nan<Fp>();
+  if (!(x < 200)) return x * infinity<Fp>();
   bool is_below_zero = x < 0 && floor(x) != 2 * floor(x / 2);
-  return exp_times(long_lgamma(x), is_below_zero ? -1.0 : 1.0);
+  return Fp(exp_times(long_lgamma(x), is_below_zero ? -1.0 : 1.0));
 }
 
 }  // namespace __pobi_math

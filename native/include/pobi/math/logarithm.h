@@ -14,10 +14,12 @@ __POBI_MATH Decomposed<Fp> decompose_around_one(Fp x) {
 // log(1 + f) - f.
 __POBI_MATH float log1p_excess(float f) { return f * f * log1p_tail(f); }
 
-// With s = f / (2 + f), log(1 + f) is 2 atanh(s), whose series is far shorter, and 2 s is f - s f.
+// With s = f / (2 + f), log(1 + f) is 2 atanh(s), whose series is far shorter. Writing 2 s as
+// f - (1 - s) f^2 / 2 leaves the rounded s in a small term only.
 __POBI_MATH double log1p_excess(double f) {
   double s = f / (2 + f), square = s * s;
-  return s * fma(square, atanh_tail(square), -f);
+  double half = f / 2;
+  return fma(-half, f, s * fma(square, atanh_tail(square), half * f));
 }
 
 // `result`, unless x is outside the positive finite numbers.
@@ -30,7 +32,7 @@ __POBI_MATH Fp log_or_special(Fp x, Fp result) {
 
 template <class Fp>
 __POBI_MATH Fp assemble_log(Fp exponent, Fp f, Fp excess) {
-  return fma(exponent, ln_2<Fp>().hi, f) + fma(exponent, ln_2<Fp>().lo, excess);
+  return fma(exponent, ln_2<Fp>().hi, f + fma(exponent, ln_2<Fp>().lo, excess));
 }
 
 template <class Fp>

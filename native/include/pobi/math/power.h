@@ -79,14 +79,15 @@ __POBI_MATH Fp cbrt(Fp x) {
   Fp inverse_square = cube.inverse_root * cube.inverse_root;
   Fp root = cube.mantissa * inverse_square;
   root = fma(fma(-root * root, root, cube.mantissa), inverse_square * (Fp(1) / 3), root);
-  return x != 0 && is_finite(x) ? copysign(root * power_of_two<Fp>(cube.exponent), x) : x;
+  root = copysign(root * power_of_two<Fp>(cube.exponent), x);
+  return has_exponent(x) ? root : x;
 }
 
 template <class Fp>
 __POBI_MATH Fp rcbrt(Fp x) {
   Cube<Fp> cube = as_cube(x);
   Fp root = refine_rcbrt(cube.mantissa, cube.inverse_root);
-  return x != 0 && is_finite(x) ? copysign(root * power_of_two<Fp>(-cube.exponent), x) : 1 / x;
+  return has_exponent(x) ? copysign(root * power_of_two<Fp>(-cube.exponent), x) : 1 / x;
 }
 
 // The sum of squares of coordinates that were multiplied by `scale`, so that it stays in range.

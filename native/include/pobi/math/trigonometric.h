@@ -160,11 +160,12 @@ template <class Fp>
 __POBI_MATH Fp atan2(Fp y, Fp x) {
   Fp rise = fabs(y), run = fabs(x);
   bool is_steep = rise > run;
-  Fp ratio = (is_steep ? run : rise) / (is_steep ? rise : run);
-  Fp if_equal = run == 0 ? 0 : 1;  // 0 / 0 and infinity / infinity have angles too
+  Fp smaller = is_steep ? run : rise, larger = is_steep ? rise : run;
+  // 0 / 0 and infinity / infinity have angles too.
+  Fp ratio = (rise == run ? Fp(run != 0) : smaller) / (rise == run ? Fp(1) : larger);
   Fp quarters = is_steep ? 1 : is_negative(x) ? 2 : 0;
   Fp sign = times_sign(is_steep ? Fp(-1) : Fp(1), x);
-  return copysign(turned_atan(quarters, sign, rise == run ? if_equal : ratio), y);
+  return copysign(turned_atan(quarters, sign, ratio), y);
 }
 
 }  // namespace __pobi_math
