@@ -25,13 +25,18 @@ __device__ int rank_in_any(cg::thread_group group) {
   return group.thread_rank();
 }
 
+// With nvcc, a tile of several warps is no thread_group.
+__device__ int rank_in_any(const cg::thread_block_tile<128, cg::thread_block>& tile) {
+  return tile.thread_rank();
+}
+
 template <class Group>
 __device__ void observe(const Group& group, Seen* all) {
   int thread = cg::this_thread_block().thread_rank(), value = value_of(thread);
   Seen& seen = all[thread];
   seen.rank = group.thread_rank();
   seen.size = group.size();
-  seen.erased_rank = group.size() <= 32 ? rank_in_any(group) : seen.rank;
+  seen.erased_rank = rank_in_any(group);
   seen.sum = cg::reduce(group, value, cg::plus<int>());
   seen.largest = cg::reduce(group, double(value), cg::greater<double>());
   seen.inclusive = cg::inclusive_scan(group, value);
@@ -117,6 +122,8 @@ int main() {
   check(tiles<128>, [](int thread) { return thread / 128; });
   check(labelled, [](int thread) { return thread / 32 * 100 + thread % 3 * 10 + thread % 32 / 3 / 4; });
   check(halves, [](int thread) { return thread / 16 * 2 + (value_of(thread) < 0); });
+#ifdef __POBI__  // nvcc makes cp.async of these, which pobi cannot run yet
   check_copies();
+#endif
   return finish();
 }

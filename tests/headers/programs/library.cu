@@ -6,7 +6,9 @@
 #include <cstring>
 #include <limits>
 #include <memory>
+#if __has_include(<nvfunctional>)
 #include <nvfunctional>
+#endif
 
 #include "check.h"
 
@@ -41,9 +43,11 @@ __host__ __device__ void compute(int n, const int* weights, int* out) {
   out[3] = std::max(items[0], std::min(items[1], items[2])) + std::numeric_limits<short>::max();
   for (int item : {n, 2 * n}) out[4] += item;
 
+#if __has_include(<nvfunctional>)
   nvstd::function<int(int)> empty, scale = [n](int x) { return n * x; };
   nvstd::function<int(int)> copy = scale;
   out[5] = copy(6) + bool(empty);
+#endif
 
 #if defined(__POBI__) || !defined(__CUDA_ARCH__)
   std::complex<float> z(3 * n, 4 * n);
