@@ -163,7 +163,8 @@ __POBI_MATH Fp atan2(Fp y, Fp x) {
   Fp smaller = is_steep ? run : rise, larger = is_steep ? rise : run;
   // 0 / 0 and infinity / infinity have angles too.
   Fp ratio = (rise == run ? Fp(run != 0) : smaller) / (rise == run ? Fp(1) : larger);
-  Fp quarters = is_steep ? 1 : is_negative(x) ? 2 : 0;
+  Fp along_axis = is_negative(x) ? 2 : 0;
+  Fp quarters = is_steep ? Fp(1) : along_axis;
   Fp sign = times_sign(is_steep ? Fp(-1) : Fp(1), x);
   return copysign(turned_atan(quarters, sign, ratio), y);
 }
