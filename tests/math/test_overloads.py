@@ -10,6 +10,8 @@ from tests.support.programs import run_on_pobi
 
 @pytest.mark.parametrize("flags", [(), pytest.param(("-G", "-arch=sm_90"), marks=pytest.mark.full)], ids=str)
 def test_overloads_and_warp_operations(build_cuda, tmp_path, flags):
+    # Without this flag, nvcc turns device calls of std's integer overloads into calls through a null pointer.
+    flags = ("--expt-relaxed-constexpr", *flags)
     program = build_cuda(Path(__file__).with_name("overloads.cu"), tmp_path / "overloads", *flags)
     result = run_on_pobi(program)
     assert result.stdout == "PASS\n", result.stdout + result.stderr
