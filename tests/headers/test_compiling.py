@@ -35,7 +35,8 @@ wmma.mma.sync.aligned.row.col.m16n16k16.f32.f32 wmma.mma.sync.aligned.row.col.m3
 wmma.mma.sync.aligned.row.col.m8n32k16.f32.bf16.bf16.f32 wmma.mma.sync.aligned.row.col.m32n8k16.s32.s8.s8.s32
 wmma.mma.sync.aligned.row.col.m16n16k8.f32.tf32.tf32.f32 wmma.mma.sync.aligned.row.col.m8n8k4.f64.f64.f64.f64
 wmma.mma.sync.aligned.row.col.m8n8k32.s32.s4.s4.s32
-mbarrier.init.shared.b64 mbarrier.arrive_drop.shared.b64 mbarrier.test_wait.shared.b64 barrier.cluster.wait mapa.u64
+mbarrier.init.shared.b64 mbarrier.arrive_drop.shared.b64 mbarrier.test_wait.shared.b64
+barrier.cluster.wait mapa.u64
 """
 
 
@@ -108,3 +109,11 @@ def test_vector_types_have_nvidias_layouts(tmp_path):
     assert built.returncode == 0, built.stderr
     ours = cxx(source, tmp_path / "ours", f"-I{home() / 'include'}")
     assert run(ours).stdout.splitlines() == run(tmp_path / "theirs").stdout.splitlines()
+
+
+def test_a_host_compiler_reads_thrust_beside_our_nvtx(tmp_path):
+    source = (
+        "#include <nvtx3/nvToolsExt.h>\n#include <thrust/host_vector.h>\nthrust::host_vector<int> items(3);"
+    )
+    folders = [f"-I{folder}" for folder in clang.include_folders()]
+    cxx(source, tmp_path / "thrust", "-fsyntax-only", *folders)

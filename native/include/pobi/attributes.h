@@ -49,3 +49,9 @@
 /* How pobi's own headers declare their small functions. */
 #define POBI_DEVICE __device__ __forceinline__
 #define POBI_HOST_DEVICE __host__ __device__ __forceinline__
+
+/* CCCL uses all of NVTX if it finds the header, and ours has only markers and ranges. Under any compiler,
+   CCCL reads this file first. */
+#ifndef CCCL_DISABLE_NVTX
+#define CCCL_DISABLE_NVTX
+#endif
