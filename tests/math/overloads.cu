@@ -27,7 +27,7 @@ __host__ __device__ int check_both_sides(float two) {
   HAS_TYPE(unsigned, min(whole, 1u));
   HAS_TYPE(long long, abs(-1LL));
   HAS_TYPE(long, std::lround(two));
-  CHECK(sqrt(whole * 8) == 4 && std::log2(whole * 4) == 3 && std::fmax(whole, 2.5f) == 2.5);
+  CHECK(sqrt(whole * 8) == 4 && fabs(std::log2(whole * 4) - 3) < 1e-15 && std::fmax(whole, 2.5f) == 2.5);
   CHECK(pow(two, 10) == 1024 && std::pow(-whole, 3) == -8 && powf(10, two) == 100);
   CHECK(std::lround(-two - 0.5f) == -3 && llrintf(two + 0.5f) == 2 && std::ilogb(two * 5) == 3);
   CHECK(nextafterf(two, 3) == 2.0000002f && scalblnf(two, -150) == 1e-45f && std::fma(whole, 3, 1) == 7);

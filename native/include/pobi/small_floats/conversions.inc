@@ -15,9 +15,11 @@ POBI_HOST_DEVICE __POBI_ONE __POBI_NAMED(__short_as_, )(short bits) { return __P
 POBI_HOST_DEVICE short __POBI_NAMED(__, _as_short)(__POBI_ONE a) { return __POBI_BITS(a); }
 POBI_HOST_DEVICE float __POBI_NAMED(__, 2float)(__POBI_ONE a) { return __POBI_WIDEN(a); }
 POBI_HOST_DEVICE __POBI_ONE __POBI_NAMED(__float2, )(float x) { return __POBI_NARROW(x); }
-POBI_HOST_DEVICE __POBI_ONE __POBI_NAMED(__double2, )(double x) { return __POBI_MAKE(__POBI_FORMAT::from_double(x)); }
+POBI_HOST_DEVICE __POBI_ONE __POBI_NAMED(__double2, )(double x) {
+  return __POBI_MAKE(__POBI_FORMAT::from_double(x));
+}
 
-#define __POBI_TO(Integer, name, mode)                                               \
+#define __POBI_TO(Integer, name, mode)                                                       \
   POBI_HOST_DEVICE Integer __POBI_NAMED(__, 2##name##_##mode)(__POBI_ONE a) {                \
     return __pobi_small::to_integer<Integer>(__POBI_WIDEN(a), __pobi_small::Rounding::mode); \
   }
@@ -52,11 +54,15 @@ POBI_HOST_DEVICE __POBI_TWO __POBI_NAMED(__POBI_NAMED(__, 2), 2)(__POBI_ONE a) {
 POBI_HOST_DEVICE __POBI_TWO __POBI_NAMED(__floats2, 2_rn)(float x, float y) {
   return {__POBI_NARROW(x), __POBI_NARROW(y)};
 }
-POBI_HOST_DEVICE __POBI_TWO __POBI_NAMED(__float2, 2_rn)(float x) { return {__POBI_NARROW(x), __POBI_NARROW(x)}; }
+POBI_HOST_DEVICE __POBI_TWO __POBI_NAMED(__float2, 2_rn)(float x) {
+  return {__POBI_NARROW(x), __POBI_NARROW(x)};
+}
 POBI_HOST_DEVICE __POBI_TWO __POBI_NAMED(__float22, 2_rn)(float2 a) {
   return {__POBI_NARROW(a.x), __POBI_NARROW(a.y)};
 }
-POBI_HOST_DEVICE float2 __POBI_NAMED(__, 22float2)(__POBI_TWO a) { return {__POBI_WIDEN(a.x), __POBI_WIDEN(a.y)}; }
+POBI_HOST_DEVICE float2 __POBI_NAMED(__, 22float2)(__POBI_TWO a) {
+  return {__POBI_WIDEN(a.x), __POBI_WIDEN(a.y)};
+}
 
 POBI_HOST_DEVICE float __low2float(__POBI_TWO a) { return __POBI_WIDEN(a.x); }
 POBI_HOST_DEVICE float __high2float(__POBI_TWO a) { return __POBI_WIDEN(a.y); }

@@ -1,7 +1,7 @@
 // What only device code has: math functions, shuffles and atomics. See sixteen_bits.inc.
 // __ldg and the other loads and stores with cache hints are templates for any type.
 
-#define __POBI_FUNCTION(name, function)                                                          \
+#define __POBI_FUNCTION(name, function)                                                             \
   POBI_DEVICE __POBI_ONE h##name(__POBI_ONE a) { return __POBI_NARROW(function(__POBI_WIDEN(a))); } \
   POBI_DEVICE __POBI_TWO h2##name(__POBI_TWO a) { return {h##name(a.x), h##name(a.y)}; }
 #define __POBI_LIKE_FLOAT(name) __POBI_FUNCTION(name, __pobi_math::name)
@@ -25,13 +25,13 @@ __POBI_FUNCTION(rcp, __frcp_rn)
 #undef __POBI_LIKE_FLOAT
 #undef __POBI_FUNCTION
 
-#define __POBI_SHUFFLE(name, Lane)                                                         \
-  POBI_DEVICE __POBI_ONE name(unsigned mask, __POBI_ONE a, Lane lane, int width = 32) {    \
-    return __POBI_MAKE(name(mask, unsigned(__POBI_BITS(a)), lane, width));                 \
-  }                                                                                        \
-  POBI_DEVICE __POBI_TWO name(unsigned mask, __POBI_TWO a, Lane lane, int width = 32) {    \
-    using __pobi_small::bit_cast;                                                          \
-    return bit_cast<__POBI_TWO>(name(mask, bit_cast<unsigned>(a), lane, width));           \
+#define __POBI_SHUFFLE(name, Lane)                                                      \
+  POBI_DEVICE __POBI_ONE name(unsigned mask, __POBI_ONE a, Lane lane, int width = 32) { \
+    return __POBI_MAKE(name(mask, unsigned(__POBI_BITS(a)), lane, width));              \
+  }                                                                                     \
+  POBI_DEVICE __POBI_TWO name(unsigned mask, __POBI_TWO a, Lane lane, int width = 32) { \
+    using __pobi_small::bit_cast;                                                       \
+    return bit_cast<__POBI_TWO>(name(mask, bit_cast<unsigned>(a), lane, width));        \
   }
 __POBI_SHUFFLE(__shfl_sync, int)
 __POBI_SHUFFLE(__shfl_xor_sync, int)

@@ -31,7 +31,7 @@ struct __align__(2) __POBI_ONE {
   POBI_HOST_DEVICE operator float() const { return __POBI_FORMAT::to_float(__x); }
   POBI_HOST_DEVICE constexpr operator bool() const { return (__x & 0x7fff) != 0; }
 
-#define __POBI_FROM(From, convert)                                      \
+#define __POBI_FROM(From, convert)                                        \
   POBI_HOST_DEVICE __POBI_ONE(From x) : __x(__POBI_FORMAT::convert(x)) {} \
   POBI_HOST_DEVICE __POBI_ONE& operator=(From x) { return *this = __POBI_ONE(x); }
 #define __POBI_FROM_INTEGER(Integer) __POBI_FROM(Integer, from_integer)
@@ -57,7 +57,8 @@ struct __align__(4) __POBI_TWO {
 
   __POBI_TWO() = default;
   POBI_HOST_DEVICE constexpr __POBI_TWO(const __POBI_ONE& low, const __POBI_ONE& high) : x(low), y(high) {}
-  POBI_HOST_DEVICE __POBI_TWO(const __POBI_TWO_RAW& raw) : x(__POBI_ONE_RAW{raw.x}), y(__POBI_ONE_RAW{raw.y}) {}
+  POBI_HOST_DEVICE __POBI_TWO(const __POBI_TWO_RAW& raw)
+      : x(__POBI_ONE_RAW{raw.x}), y(__POBI_ONE_RAW{raw.y}) {}
   POBI_HOST_DEVICE __POBI_TWO& operator=(const __POBI_TWO_RAW& raw) { return *this = __POBI_TWO(raw); }
   POBI_HOST_DEVICE operator __POBI_TWO_RAW() const { return __pobi_small::bit_cast<__POBI_TWO_RAW>(*this); }
 };
