@@ -10,7 +10,10 @@ from pobi.cli import main
 from pobi.home import home
 from tests.support.programs import cxx, run, run_on_pobi
 
-KERNEL = 'extern "C" __global__ void divide(float* x) { x[0] = x[1] / x[2] + x[1] * x[2]; }\n'
+KERNEL = """
+__device__ float quotient(float a, float b) { return a / b; }
+extern "C" __global__ void divide(float* x) { x[0] = quotient(x[1], x[2]) + x[1] * x[2]; }
+"""
 ANSWER = """
 __global__ void store(int* out) { *out = 42; }
 extern "C" int answer() {
@@ -76,10 +79,10 @@ def test_the_driver_loads_device_images(form):
 @pytest.mark.parametrize(
     ("flags", "present", "absent"),
     [
-        ("", ["div.rn.f32", "fma.rn.f32"], [".loc", ".local"]),
+        ("", ["div.rn.f32", "fma.rn.f32"], [".loc", "call"]),
         ("-fmad=false -lineinfo", ["mul.rn.f32", ".loc\t"], ["fma."]),
         ("--use_fast_math", ["fma.rn.ftz.f32"], ["div.rn"]),
-        ("-G", [".local", ".loc\t"], []),
+        ("-G", ["call", ".loc\t"], [".local"]),
     ],
 )
 def test_options_reach_device_code(capfd, flags, present, absent):

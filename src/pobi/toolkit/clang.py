@@ -105,11 +105,24 @@ def compile_to_ptx(source: Path | str, options: Options, name: str = "kernel.cu"
 
 
 def compile_to_device_ir(source: Path | str, options: Options, name: str = "kernel.cu") -> Output:
-    command = [*device_command(options), "-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes", "-o", "-"]
+    command = [*device_command(options), *to_device_ir(options)]
     if isinstance(source, Path):
         return run([*command, file_argument(source)])
     escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(name))
     return run([*command, "-"], f'#line 1 "{escaped}"\n' + source.removeprefix("\ufeff"))
+
+
+def to_device_ir(options: Options) -> list[str]:
+    """The action that ends the device pass's first step."""
+    # A debug build has its forced inlining done here, and must not keep the back end from its work.
+    return [
+        "-S",
+        "-emit-llvm",
+        "-Xclang",
+        "-disable-O0-optnone" if options.debug else "-disable-llvm-passes",
+        "-o",
+        "-",
+    ]
 
 
 def generate_ptx(ir: str, options: Options) -> Output:
@@ -117,6 +130,8 @@ def generate_ptx(ir: str, options: Options) -> Output:
     command += ["-Xclang", "-target-feature", "-Xclang", _PTX_FEATURE, *_device_code_arguments(options)]
     # The CPU target makes its vectors out of threads, and wants each thread's code scalar.
     command += ["-fno-vectorize", "-fno-slp-vectorize", "-fno-verbose-asm", *_LENIENCE]
+    if options.debug:  # the back end alone, which puts local variables in registers as nvcc's does
+        command += ["-O1", "-Xclang", "-disable-llvm-passes"]
     if not options.precise_division:
         command += ["-mllvm", "-nvptx-prec-divf32=1"]
     if not options.precise_square_root:

@@ -53,13 +53,13 @@ class CudaFile:
         return _side_by_side(lambda: self._run(device), lambda: self._run(host))[0]
 
     def ptx(self) -> str:
-        command = self._device_command(*_TO_IR)
+        command = self._device_command(*clang.to_device_ir(self._options))
         return _side_by_side(lambda: self._device_pass(command))[0]
 
     def write_object(self, output: Path) -> None:
         stand_in = self._workspace.path("stand-in.fatbin")
         stand_in.write_bytes(b"fatbin")
-        device = self._device_command(*_TO_IR)
+        device = self._device_command(*clang.to_device_ir(self._options))
         host = self._host_command("-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(stand_in), *_TO_IR)
         ptx, ir = _side_by_side(lambda: self._device_pass(device), lambda: self._run(host))
         self._check_self_contained(ptx)

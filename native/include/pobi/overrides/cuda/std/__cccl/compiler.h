@@ -8,8 +8,3 @@
 #undef __NVCC__
 #include_next <cuda/std/__cccl/compiler.h>
 #pragma pop_macro("__NVCC__")
-
-/* CCCL's annotations need more of NVTX than pobi has, and nothing would record them. */
-#ifndef CCCL_DISABLE_NVTX
-#define CCCL_DISABLE_NVTX
-#endif
