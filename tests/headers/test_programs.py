@@ -15,7 +15,7 @@ def output_of(program):
     return result.stdout
 
 
-@pytest.mark.parametrize("name", ["intrinsics", "groups", "dialect"])
+@pytest.mark.parametrize("name", ["intrinsics", "groups", "dialect", "habits"])
 def test_device_code_agrees_with_the_host(build_cuda, name, tmp_path):
     assert output_of(build_cuda(PROGRAMS / f"{name}.cu", tmp_path / name)) == "PASS\n"
 

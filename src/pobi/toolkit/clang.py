@@ -48,6 +48,10 @@ _LENIENCE = (
     "-Qunused-arguments",
 )
 
+# CUDA code does these things and nvcc lets it, whereas clang would take them for dead code: shuffling a
+# variable that only the source lane has set, leaving out a `return`, and reading floats as a float4.
+_NO_EXPLOITS = ("-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return", "-fno-strict-aliasing")
+
 
 class CompileError(PobiError):
     """The source is at fault. `log` has the compiler's messages, which name files and lines."""
@@ -172,7 +176,7 @@ def _front_end(options: Options) -> list[str]:
     command += ["-x", "cuda", f"-std={options.standard}", "--no-offload-new-driver"]
     command += [f"--cuda-gpu-arch={options.architecture}", f"--cuda-feature={_PTX_FEATURE}"]
     # Without a version, <<<>>> would call the launch functions of CUDA 9.
-    command += ["-Xclang", "-target-sdk-version=12.8", "-fno-crash-diagnostics", *_LENIENCE]
+    command += ["-Xclang", "-target-sdk-version=12.8", "-fno-crash-diagnostics", *_LENIENCE, *_NO_EXPLOITS]
     if options.relocatable:
         command.append("-fgpu-rdc")
     if options.per_thread_stream:

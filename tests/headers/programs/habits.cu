@@ -1,0 +1,40 @@
+// Habits of CUDA code that C++ leaves undefined, and that work with nvcc.
+#include "check.h"
+
+// Only the leader's `first` is ever set.
+__global__ void take_tickets(int* counter, int* tickets) {
+  int first;
+  if (threadIdx.x == 0) first = atomicAdd(counter, 32);
+  tickets[threadIdx.x] = __shfl_sync(~0u, first, 0) + threadIdx.x;
+}
+
+__device__ int forgets_to_return(int* out) { *out = 7; }
+
+__global__ void call_it(int* out) {
+  forgets_to_return(out);
+  out[1] = 8;
+}
+
+__global__ void read_as_another_type(int* word, float* same_word) {
+  *word = 1;
+  *same_word = 2.0f;
+  word[1] = *word;
+}
+
+int main() {
+  int *counter = managed<int>(), *out = managed<int>(32);
+  take_tickets<<<1, 32>>>(counter, out);
+  synchronize();
+  EXPECT(*counter, 32);
+  for (int lane = 0; lane < 32; lane++) EXPECT_AT(lane, out[lane], lane);
+
+  call_it<<<1, 1>>>(out);
+  synchronize();
+  EXPECT(out[0], 7);
+  EXPECT(out[1], 8);
+
+  read_as_another_type<<<1, 1>>>(out, reinterpret_cast<float*>(out));
+  synchronize();
+  EXPECT(out[1], 0x40000000);
+  return finish();
+}
