@@ -70,6 +70,14 @@ def _join_launch_brackets(text: str, at: int) -> str:
     return _SPACED_LAUNCH.sub(lambda m: "<<<".ljust(len(m[1])) + m[2] + ">>>".ljust(len(m[3])), text)
 
 
+def _mend_launch(text: str, at: int) -> str:
+    """kernel<<<{2, 2}, block>>> needs dim3{2, 2}."""
+    opening = text.rfind("<<<", 0, at)
+    if text.startswith("{", at) and opening >= 0 and ">>>" not in text[opening:at]:
+        return f"{text[:at]}dim3{text[at:]}"
+    return _join_launch_brackets(text, at)
+
+
 def _drop_device_beside_shared(text: str, at: int) -> str:
     start = _line_start(text, at)
     pair = re.compile(r"__device__ +__shared__|__shared__ +__device__").search(text, start)
@@ -104,7 +112,7 @@ def _skip_shared_constructor(text: str, at: int) -> str:
 # By the start of clang's message. Each takes a text and an offset, and leaves what it does not recognise.
 _REPAIRS: dict[str, Callable[[str, int], str]] = {
     "invalid % escape in inline assembly": _double_percent_signs,
-    "expected expression": _join_launch_brackets,
+    "expected expression": _mend_launch,
     "expected '>>>'": _join_launch_brackets,
     "__constant__, __device__, and __managed__ are not allowed on non-static": _drop_device_beside_shared,
     "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_stray_unroll,

@@ -24,11 +24,12 @@ __global__ void reverse(int* out) {
 }
 
 int main() {
-  int* out = managed<int>(64);
+  int* out = managed<int>(128);
   // clang-format off
   reverse<64> << <1, 64 >> > (out);
   // clang-format on
+  reverse<64><<<{1, 1}, {64, 1}>>>(out + 64);
   synchronize();
-  for (int i = 0; i < 64; i++) EXPECT_AT(i, out[i], 100 + (63 - i) % 32);
+  for (int i = 0; i < 128; i++) EXPECT_AT(i, out[i], 100 + (127 - i) % 32);
   return finish();
 }
