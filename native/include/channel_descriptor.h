@@ -15,7 +15,7 @@ inline cudaChannelFormatDesc channel_format(int channels, int bits, cudaChannelF
 }  // namespace __pobi
 
 // Types that cannot be texels have no format.
-template <class T>
+template <class _Tp>
 inline cudaChannelFormatDesc cudaCreateChannelDesc() {
   return __pobi::channel_format(0, 0, cudaChannelFormatKindNone);
 }

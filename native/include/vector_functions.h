@@ -9,15 +9,15 @@
     return vector;                                      \
   }
 
-#define POBI_MAKE_VECTORS(stem, T)                    \
-  POBI_MAKE_VECTOR(stem##1, (T x), x)                 \
-  POBI_MAKE_VECTOR(stem##2, (T x, T y), x, y)         \
-  POBI_MAKE_VECTOR(stem##3, (T x, T y, T z), x, y, z) \
-  POBI_MAKE_VECTOR(stem##4, (T x, T y, T z, T w), x, y, z, w)
+#define POBI_MAKE_VECTORS(stem, _Tp)                        \
+  POBI_MAKE_VECTOR(stem##1, (_Tp x), x)                     \
+  POBI_MAKE_VECTOR(stem##2, (_Tp x, _Tp y), x, y)           \
+  POBI_MAKE_VECTOR(stem##3, (_Tp x, _Tp y, _Tp z), x, y, z) \
+  POBI_MAKE_VECTOR(stem##4, (_Tp x, _Tp y, _Tp z, _Tp w), x, y, z, w)
 
-#define POBI_MAKE_ALIGNED_VECTORS(stem, T)                        \
-  POBI_MAKE_VECTOR(stem##4_16a, (T x, T y, T z, T w), x, y, z, w) \
-  POBI_MAKE_VECTOR(stem##4_32a, (T x, T y, T z, T w), x, y, z, w)
+#define POBI_MAKE_ALIGNED_VECTORS(stem, _Tp)                              \
+  POBI_MAKE_VECTOR(stem##4_16a, (_Tp x, _Tp y, _Tp z, _Tp w), x, y, z, w) \
+  POBI_MAKE_VECTOR(stem##4_32a, (_Tp x, _Tp y, _Tp z, _Tp w), x, y, z, w)
 
 POBI_VECTOR_FAMILIES(POBI_MAKE_VECTORS)
 POBI_WIDE_VECTOR_FAMILIES(POBI_MAKE_ALIGNED_VECTORS)

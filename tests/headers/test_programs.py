@@ -1,5 +1,6 @@
 """Programs that check device code against the host's own arithmetic."""
 
+import string
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,13 @@ def test_device_code_agrees_with_the_host(build_cuda, name, tmp_path):
 def test_the_standard_library_works_in_device_code(build_cuda, tmp_path):
     program = build_cuda(PROGRAMS / "library.cu", tmp_path / "library", "--expt-relaxed-constexpr")
     assert output_of(program) == "device 5 2.5 text\nPASS\n"
+
+
+def test_short_macros_leave_the_headers_alone(tmp_path):
+    headers = ["cuda_fp16.h", "cuda_bf16.h", "cuda_fp8.h", "cooperative_groups.h", "mma.h"]
+    source = "".join(f"#include <{header}>\n" for header in headers) + "__global__ void k(int* p) { *p = N; }"
+    macros = [f"-D{letter}=77" for letter in string.ascii_uppercase]
+    assert ", 77;" in pobi_nvcc(source, tmp_path / "k.ptx", "-ptx", *macros).read_text()
 
 
 def test_old_code_runs(tmp_path):

@@ -148,3 +148,18 @@ def test_one_file_compiled_twice_keeps_its_statics_apart():
 def test_managed_variables(capfd, flags):
     assert nvcc(f"{Path(__file__).with_name('managed.cu')} {flags} -run") == 0
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_lambda_that_only_the_host_sees_is_refused_before_it_runs_the_wrong_kernel(capsys):
+    source = """
+    template <class Body> __global__ void call(Body body) { body(); }
+    void fill(int* out) {
+    #ifndef __CUDA_ARCH__
+      [] {}();
+    #endif
+      call<<<1, 1>>>([=] __device__ { out[0] = 1; });
+      call<<<1, 1>>>([=] __device__ { out[1] = 2; });
+    }"""
+    assert nvcc("-c fill.cu", fill_cu=source) == 1
+    assert "__CUDA_ARCH__" in capsys.readouterr().err
+    assert nvcc("-c fill.cu", fill_cu=source.replace("#ifndef __CUDA_ARCH__", "#if 1")) == 0

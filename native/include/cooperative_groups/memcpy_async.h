@@ -16,8 +16,8 @@ POBI_DEVICE void copy_units(const Group& group, void* target, const void* source
 }  // namespace detail
 
 // `bytes` may be a cuda::aligned_size_t.
-template <class Group, class T, class Size>
-POBI_DEVICE void memcpy_async(const Group& group, T* target, const T* source, const Size& bytes) {
+template <class Group, class _Tp, class Size>
+POBI_DEVICE void memcpy_async(const Group& group, _Tp* target, const _Tp* source, const Size& bytes) {
   if (((size_t)target | (size_t)source | (size_t)bytes) % sizeof(unsigned) == 0) {
     detail::copy_units<unsigned>(group, target, source, bytes);
   } else {
@@ -26,10 +26,10 @@ POBI_DEVICE void memcpy_async(const Group& group, T* target, const T* source, co
 }
 
 // These sizes count elements, and the smaller is copied.
-template <class Group, class T, class TargetSize, class SourceSize>
-POBI_DEVICE void memcpy_async(const Group& group, T* target, const TargetSize& room, const T* source,
+template <class Group, class _Tp, class TargetSize, class SourceSize>
+POBI_DEVICE void memcpy_async(const Group& group, _Tp* target, const TargetSize& room, const _Tp* source,
                               const SourceSize& count) {
-  cooperative_groups::memcpy_async(group, target, source, __pobi::smaller<size_t>(room, count) * sizeof(T));
+  cooperative_groups::memcpy_async(group, target, source, __pobi::smaller<size_t>(room, count) * sizeof(_Tp));
 }
 
 template <class Group>

@@ -10,26 +10,26 @@
 #ifndef __POBI_NO_MOVE_FORWARD__
 #define __NV_BUILTIN_MOVE_FORWARD 1
 namespace __pobi {
-template <class T>
+template <class _Tp>
 struct Referred {
-  using type = __remove_reference_t(T);
+  using type = __remove_reference_t(_Tp);
 };
 }  // namespace __pobi
 
 namespace std {
-template <class T>
-constexpr typename __pobi::Referred<T>::type&& move(T&& value) noexcept {
-  return static_cast<typename __pobi::Referred<T>::type&&>(value);
+template <class _Tp>
+constexpr typename __pobi::Referred<_Tp>::type&& move(_Tp&& value) noexcept {
+  return static_cast<typename __pobi::Referred<_Tp>::type&&>(value);
 }
 
-template <class T>
-constexpr T&& forward(typename __pobi::Referred<T>::type& value) noexcept {
-  return static_cast<T&&>(value);
+template <class _Tp>
+constexpr _Tp&& forward(typename __pobi::Referred<_Tp>::type& value) noexcept {
+  return static_cast<_Tp&&>(value);
 }
 
-template <class T>
-constexpr T&& forward(typename __pobi::Referred<T>::type&& value) noexcept {
-  return static_cast<T&&>(value);
+template <class _Tp>
+constexpr _Tp&& forward(typename __pobi::Referred<_Tp>::type&& value) noexcept {
+  return static_cast<_Tp&&>(value);
 }
 }  // namespace std
 #endif
@@ -38,15 +38,15 @@ constexpr T&& forward(typename __pobi::Referred<T>::type&& value) noexcept {
 #define __NV_BUILTIN_INITIALIZER_LIST 1
 namespace std {
 // The compiler fills the two members itself.
-template <class T>
+template <class _Tp>
 class initializer_list {
  public:
-  using value_type = T;
-  using reference = const T&;
-  using const_reference = const T&;
+  using value_type = _Tp;
+  using reference = const _Tp&;
+  using const_reference = const _Tp&;
   using size_type = __SIZE_TYPE__;
-  using iterator = const T*;
-  using const_iterator = const T*;
+  using iterator = const _Tp*;
+  using const_iterator = const _Tp*;
 
   constexpr initializer_list() noexcept = default;
   constexpr size_type size() const noexcept { return count_; }
@@ -54,7 +54,7 @@ class initializer_list {
   constexpr iterator end() const noexcept { return first_ + count_; }
 
  private:
-  const T* first_ = nullptr;
+  const _Tp* first_ = nullptr;
   size_type count_ = 0;
 };
 }  // namespace std

@@ -18,13 +18,13 @@ inline nvrtcResult nvrtcGetTypeName(const std::type_info& type, std::string* nam
 }
 
 /* typeid drops const and references, but not from a template's argument. */
-template <class T>
+template <class _Tp>
 struct __pobi_exactly {};
 
-template <class T>
+template <class _Tp>
 nvrtcResult nvrtcGetTypeName(std::string* name) {
   std::string wrapped;
-  if (nvrtcResult failure = nvrtcGetTypeName(typeid(__pobi_exactly<T>), &wrapped)) return failure;
+  if (nvrtcResult failure = nvrtcGetTypeName(typeid(__pobi_exactly<_Tp>), &wrapped)) return failure;
   name->assign(wrapped.begin() + wrapped.find('<') + 1, wrapped.end() - 1);
   return NVRTC_SUCCESS;
 }

@@ -33,6 +33,7 @@ _WIDE_FILE = re.compile(r"UTF-(16|32) \([LB]E\) byte order mark detected in '(.*
 _LENIENCE = (
     "-Wno-c++11-narrowing",
     "-Wno-register",
+    "-Wno-error=return-mismatch",
     "-Wno-dynamic-exception-spec",
     "-Wno-reserved-user-defined-literal",
     "-Wno-missing-template-arg-list-after-template-kw",
@@ -51,6 +52,8 @@ _LENIENCE = (
 # CUDA code does these things and nvcc lets it, whereas clang would take them for dead code: shuffling a
 # variable that only the source lane has set, leaving out a `return`, and reading floats as a float4.
 _NO_EXPLOITS = ("-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return", "-fno-strict-aliasing")
+# A GPU saturates a float that is too large for an integer.
+_SATURATING_CASTS = "-fno-strict-float-cast-overflow"
 
 
 class CompileError(PobiError):
@@ -146,7 +149,12 @@ def generate_ptx(ir: str, options: Options) -> Output:
 
 def device_command(options: Options) -> list[str]:
     """The device pass, still without an action, an input or an output."""
-    command = [*_front_end(options), "--cuda-device-only", *_device_code_arguments(options)]
+    command = [
+        *_front_end(options),
+        "--cuda-device-only",
+        _SATURATING_CASTS,
+        *_device_code_arguments(options),
+    ]
     if options.flush_denormals:
         command.append("-fgpu-flush-denormals-to-zero")
     # Kernels read memory through whatever type is widest, as in *(float4*)halves.

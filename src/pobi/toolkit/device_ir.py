@@ -11,14 +11,40 @@ _MANAGED_VARIABLE = re.compile(rf"(?m)^({NAME}) = .*{re.escape(MANAGED_SECTION)}
 _EXPORTED_STATIC = re.compile(r"(?m)^(@[\w$.]+)__static__[0-9a-f]+(?= = )")
 _EXPORTED_FUNCTION = re.compile(r"(?m)^define dso_local (?!ptx_kernel)")
 _METADATA_NUMBER = re.compile(r"(?m)^!(\d+) = ")
+_WARP_SIZE = re.compile(r"(?m)^(@warpSize =) external .*?addrspace\((\d)\) .*?i32")
+_VARIABLE_SHIFT = re.compile(
+    r"(?m)^  (%[\w.]+) = (shl|lshr|ashr) (?:nuw |nsw |exact )*i(32|64) ([^,]+), (%[\w.]+)(.*)"
+)
 _ANNOTATIONS = "\n!nvvm.annotations = !{"
 
 
 def prepare(ir: str, relocatable: bool) -> str:
+    ir = _WARP_SIZE.sub(r"\1 internal addrspace(\2) constant i32 32", _clamp_shifts(ir))
     if relocatable:
         return _mark_managed_variables(_join_static_variables(ir))
     # No other file can call these, so the optimiser may inline them everywhere and drop them.
     return _mark_managed_variables(_EXPORTED_FUNCTION.sub("define internal ", ir))
+
+
+def _clamp_shifts(ir: str) -> str:
+    """A GPU shifts every bit out when the count is too large, and `(1u << n) - 1` counts on that for 32.
+
+    To LLVM the result is undefined, so once inlining shows it the count, it deletes what follows.
+    """
+
+    def clamp(shift: re.Match[str]) -> str:
+        result, op, bits, value, count, rest = shift.groups()
+        stem, type = f"%shift.{result[1:]}", f"i{bits}"
+        lines = [f"{stem}.fits = icmp ult {type} {count}, {bits}"]
+        if op == "ashr":
+            lines.append(f"{stem}.count = select i1 {stem}.fits, {type} {count}, {type} {int(bits) - 1}")
+            lines.append(f"{result} = ashr {type} {value}, {stem}.count")
+        else:
+            lines.append(f"{stem}.raw = {op} {type} {value}, {count}")
+            lines.append(f"{result} = select i1 {stem}.fits, {type} {stem}.raw, {type} 0")
+        return "\n".join(f"  {line}{rest}" for line in lines)
+
+    return _VARIABLE_SHIFT.sub(clamp, ir)
 
 
 def _join_static_variables(ir: str) -> str:

@@ -109,6 +109,12 @@ def _skip_shared_constructor(text: str, at: int) -> str:
     return f"{text[: qualifiers[-1].start()]}{union} {reference}{text[end.end() :]}"
 
 
+def _drop_dynamic_shared_size(text: str, at: int) -> str:
+    """The launch gives the size of `extern __shared__ float tile[64]`, and nvcc ignores the one written."""
+    array = re.compile(r"__shared__[^;\[\n]*\[([^\]\n]+)\]").match(text, at)
+    return text[: array.start(1)] + " " * len(array[1]) + text[array.end(1) :] if array else text
+
+
 # By the start of clang's message. Each takes a text and an offset, and leaves what it does not recognise.
 _REPAIRS: dict[str, Callable[[str, int], str]] = {
     "invalid % escape in inline assembly": _double_percent_signs,
@@ -116,5 +122,6 @@ _REPAIRS: dict[str, Callable[[str, int], str]] = {
     "expected '>>>'": _join_launch_brackets,
     "__constant__, __device__, and __managed__ are not allowed on non-static": _drop_device_beside_shared,
     "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_stray_unroll,
+    "__shared__ variable '": _drop_dynamic_shared_size,
     "initialization is not supported for __shared__": _skip_shared_constructor,
 }

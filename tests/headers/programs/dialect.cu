@@ -12,6 +12,7 @@ template <int size>
 __global__ void reverse(int* out) {
   __shared__ Constructed items[size];
   __device__ __shared__ int offset;
+  extern __shared__ int sized[64];
   int lane, thread;
   READ_LANE(lane);
   asm("mov.u32 %0, %tid.x; add.u32 %0, %0, 0;" : "=r"(thread));

@@ -21,6 +21,12 @@ __global__ void read_as_another_type(int* word, float* same_word) {
   word[1] = *word;
 }
 
+__global__ void overflow(int* out) {
+  float huge = 1e20f;
+  out[0] = (1u << warpSize) - 1;
+  out[1] = huge;
+}
+
 int main() {
   int *counter = managed<int>(), *out = managed<int>(32);
   take_tickets<<<1, 32>>>(counter, out);
@@ -36,5 +42,10 @@ int main() {
   read_as_another_type<<<1, 1>>>(out, reinterpret_cast<float*>(out));
   synchronize();
   EXPECT(out[1], 0x40000000);
+
+  overflow<<<1, 1>>>(out);
+  synchronize();
+  EXPECT(out[0], -1);
+  EXPECT(out[1], 0x7fffffff);
   return finish();
 }

@@ -5,29 +5,29 @@
 
 // The device's scope is the common one. It uses what the optimiser understands, so that an atomic on shared
 // memory is compiled as one. `operation` is an expression over `address` and `value`.
-#define POBI_ATOMIC(name, T, constraint, instruction, operation)           \
-  POBI_DEVICE T name(T* address, T value) { return operation; }            \
-  POBI_SCOPED_ATOMIC(name##_block, T, constraint, "atom.cta." instruction) \
-  POBI_SCOPED_ATOMIC(name##_system, T, constraint, "atom.sys." instruction)
+#define POBI_ATOMIC(name, _Tp, constraint, instruction, operation)           \
+  POBI_DEVICE _Tp name(_Tp* address, _Tp value) { return operation; }        \
+  POBI_SCOPED_ATOMIC(name##_block, _Tp, constraint, "atom.cta." instruction) \
+  POBI_SCOPED_ATOMIC(name##_system, _Tp, constraint, "atom.sys." instruction)
 
-#define POBI_SCOPED_ATOMIC(name, T, constraint, instruction) \
-  POBI_DEVICE T name(T* address, T value) {                  \
-    T old;                                                   \
-    asm volatile(instruction " %0, [%1], %2;"                \
-                 : "=" constraint(old)                       \
-                 : "l"(address), constraint(value)           \
-                 : "memory");                                \
-    return old;                                              \
+#define POBI_SCOPED_ATOMIC(name, _Tp, constraint, instruction) \
+  POBI_DEVICE _Tp name(_Tp* address, _Tp value) {              \
+    _Tp old;                                                   \
+    asm volatile(instruction " %0, [%1], %2;"                  \
+                 : "=" constraint(old)                         \
+                 : "l"(address), constraint(value)             \
+                 : "memory");                                  \
+    return old;                                                \
   }
 
 #define POBI_FETCH(operation) __atomic_fetch_##operation(address, value, __ATOMIC_RELAXED)
 
-#define POBI_INTEGER_ATOMICS(T, constraint, sign, bits)                    \
-  POBI_ATOMIC(atomicMin, T, constraint, "min." sign bits, POBI_FETCH(min)) \
-  POBI_ATOMIC(atomicMax, T, constraint, "max." sign bits, POBI_FETCH(max)) \
-  POBI_ATOMIC(atomicAnd, T, constraint, "and.b" bits, POBI_FETCH(and))     \
-  POBI_ATOMIC(atomicOr, T, constraint, "or.b" bits, POBI_FETCH(or))        \
-  POBI_ATOMIC(atomicXor, T, constraint, "xor.b" bits, POBI_FETCH(xor))
+#define POBI_INTEGER_ATOMICS(_Tp, constraint, sign, bits)                    \
+  POBI_ATOMIC(atomicMin, _Tp, constraint, "min." sign bits, POBI_FETCH(min)) \
+  POBI_ATOMIC(atomicMax, _Tp, constraint, "max." sign bits, POBI_FETCH(max)) \
+  POBI_ATOMIC(atomicAnd, _Tp, constraint, "and.b" bits, POBI_FETCH(and))     \
+  POBI_ATOMIC(atomicOr, _Tp, constraint, "or.b" bits, POBI_FETCH(or))        \
+  POBI_ATOMIC(atomicXor, _Tp, constraint, "xor.b" bits, POBI_FETCH(xor))
 
 POBI_INTEGER_ATOMICS(int, "r", "s", "32")
 POBI_INTEGER_ATOMICS(unsigned, "r", "u", "32")
@@ -47,9 +47,9 @@ POBI_ATOMIC(atomicExch, unsigned long long, "l", "exch.b64",
 POBI_ATOMIC(atomicExch, float, "f", "exch.b32",
             __builtin_bit_cast(float, atomicExch((int*)address, __builtin_bit_cast(int, value))))
 
-#define POBI_COMPARE_AND_SWAP(name, T, constraint, instruction)          \
-  POBI_DEVICE T name(T* address, T expected, T value) {                  \
-    T old;                                                               \
+#define POBI_COMPARE_AND_SWAP(name, _Tp, constraint, instruction)        \
+  POBI_DEVICE _Tp name(_Tp* address, _Tp expected, _Tp value) {          \
+    _Tp old;                                                             \
     asm volatile(instruction " %0, [%1], %2, %3;"                        \
                  : "=" constraint(old)                                   \
                  : "l"(address), constraint(expected), constraint(value) \

@@ -15,13 +15,13 @@ POBI_HOST_DEVICE To resize_bits(const From& from) {
 }
 
 // Applies `move` to each 32-bit word of a value.
-template <class T, class Move>
-POBI_DEVICE T move_words(T value, Move move) {
-  unsigned words[(sizeof(T) + 3) / 4] = {};
-  __builtin_memcpy(words, (const void*)__builtin_addressof(value), sizeof(T));
+template <class _Tp, class Move>
+POBI_DEVICE _Tp move_words(_Tp value, Move move) {
+  unsigned words[(sizeof(_Tp) + 3) / 4] = {};
+  __builtin_memcpy(words, (const void*)__builtin_addressof(value), sizeof(_Tp));
 #pragma unroll
   for (unsigned& word : words) word = move(word);
-  __builtin_memcpy((void*)__builtin_addressof(value), words, sizeof(T));
+  __builtin_memcpy((void*)__builtin_addressof(value), words, sizeof(_Tp));
   return value;
 }
 

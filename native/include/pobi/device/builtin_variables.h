@@ -24,4 +24,6 @@ POBI_BUILTIN_VARIABLE(gridDim, nctaid)
 
 #undef POBI_BUILTIN_VARIABLE
 
-static constexpr __device__ int warpSize = 32;
+// pobi's compiler defines it as 32 later. Were it a constant here, clang would make `1u << warpSize`
+// undefined.
+extern const __device__ int warpSize;

@@ -29,34 +29,34 @@ struct memory_unit<8> {
   typedef unsigned long long type;
 };
 
-template <class T>
+template <class _Tp>
 struct memory_units {
-  typedef T value_type;
-  typedef typename memory_unit<alignof(T)>::type unit;
-  static constexpr int count = sizeof(T) / sizeof(unit);
+  typedef _Tp value_type;
+  typedef typename memory_unit<alignof(_Tp)>::type unit;
+  static constexpr int count = sizeof(_Tp) / sizeof(unit);
   unit items[count];
 };
 
-template <class Policy, class T>
-POBI_DEVICE T load_with(const T* address) {
-  typedef memory_units<T> Units;
+template <class Policy, class _Tp>
+POBI_DEVICE _Tp load_with(const _Tp* address) {
+  typedef memory_units<_Tp> Units;
   Units units;
 #pragma unroll
   for (int i = 0; i < Units::count; i++)
     units.items[i] = Policy::load((const typename Units::unit*)address + i);
-  return __builtin_bit_cast(T, units);
+  return __builtin_bit_cast(_Tp, units);
 }
 
-template <class Policy, class T>
-POBI_DEVICE void store_with(T* address, const T& value) {
-  typedef memory_units<T> Units;
+template <class Policy, class _Tp>
+POBI_DEVICE void store_with(_Tp* address, const _Tp& value) {
+  typedef memory_units<_Tp> Units;
   Units units = resize_bits<Units>(value);
 #pragma unroll
   for (int i = 0; i < Units::count; i++) Policy::store((typename Units::unit*)address + i, units.items[i]);
 }
 
-template <class T>
-POBI_DEVICE unsigned long long global_address(const T* pointer) {
+template <class _Tp>
+POBI_DEVICE unsigned long long global_address(const _Tp* pointer) {
   return (unsigned long long)(const __attribute__((address_space(1))) void*)pointer;
 }
 
@@ -89,8 +89,8 @@ POBI_DEVICE unsigned long long global_address(const T* pointer) {
     }                                                                               \
   };                                                                                \
   }                                                                                 \
-  template <class T>                                                                \
-  POBI_DEVICE T __##name(const T* address) {                                        \
+  template <class _Tp>                                                              \
+  POBI_DEVICE _Tp __##name(const _Tp* address) {                                    \
     return __pobi::load_with<__pobi::name##_policy>(address);                       \
   }
 
@@ -99,23 +99,23 @@ POBI_DEVICE unsigned long long global_address(const T* pointer) {
     asm volatile(instruction " [%0], %1;" ::"l"(global_address(address)), constraint(value) : "memory"); \
   }
 
-#define POBI_STORE(name, instruction)                                                            \
-  namespace __pobi {                                                                             \
-  struct name##_policy {                                                                         \
-    POBI_STORE_UNIT(unsigned char, unsigned, "r", instruction ".u8")                             \
-    POBI_STORE_UNIT(unsigned short, unsigned short, "h", instruction ".b16")                     \
-    POBI_STORE_UNIT(unsigned, unsigned, "r", instruction ".b32")                                 \
-    POBI_STORE_UNIT(unsigned long long, unsigned long long, "l", instruction ".b64")             \
-    static POBI_DEVICE void store(four_words* address, four_words value) {                       \
-      asm volatile(instruction ".v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(global_address(address)), \
-                   "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w)                        \
-                   : "memory");                                                                  \
-    }                                                                                            \
-  };                                                                                             \
-  }                                                                                              \
-  template <class T>                                                                             \
-  POBI_DEVICE void __##name(T* address, typename __pobi::memory_units<T>::value_type value) {    \
-    __pobi::store_with<__pobi::name##_policy>(address, value);                                   \
+#define POBI_STORE(name, instruction)                                                             \
+  namespace __pobi {                                                                              \
+  struct name##_policy {                                                                          \
+    POBI_STORE_UNIT(unsigned char, unsigned, "r", instruction ".u8")                              \
+    POBI_STORE_UNIT(unsigned short, unsigned short, "h", instruction ".b16")                      \
+    POBI_STORE_UNIT(unsigned, unsigned, "r", instruction ".b32")                                  \
+    POBI_STORE_UNIT(unsigned long long, unsigned long long, "l", instruction ".b64")              \
+    static POBI_DEVICE void store(four_words* address, four_words value) {                        \
+      asm volatile(instruction ".v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(global_address(address)),  \
+                   "r"(value.x), "r"(value.y), "r"(value.z), "r"(value.w)                         \
+                   : "memory");                                                                   \
+    }                                                                                             \
+  };                                                                                              \
+  }                                                                                               \
+  template <class _Tp>                                                                            \
+  POBI_DEVICE void __##name(_Tp* address, typename __pobi::memory_units<_Tp>::value_type value) { \
+    __pobi::store_with<__pobi::name##_policy>(address, value);                                    \
   }
 
 POBI_LOAD(ldca, "ld.global.ca")
@@ -135,8 +135,8 @@ POBI_STORE(stwt, "st.global.wt")
 
 // An ordinary load, which the optimiser can merge and move. No device of pobi's has a separate read-only
 // cache.
-template <class T>
-POBI_DEVICE T __ldg(const T* address) {
+template <class _Tp>
+POBI_DEVICE _Tp __ldg(const _Tp* address) {
   __builtin_assume(__nvvm_isspacep_global(address));
   return *address;
 }

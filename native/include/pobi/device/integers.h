@@ -55,13 +55,13 @@ POBI_DEVICE unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shif
   return shift < 32 ? __funnelshift_r(low, high, shift) : high;
 }
 
-#define POBI_DOT_PRODUCT(name, T, Left, Right, instruction)               \
-  POBI_DEVICE T name(T x, T y, T sum) {                                   \
-    asm(instruction " %0, %1, %2, %0;" : "+r"(sum) : "r"(x), "r"(y));     \
-    return sum;                                                           \
-  }                                                                       \
-  POBI_DEVICE T name(Left x, Right y, T sum) {                            \
-    return name(__builtin_bit_cast(T, x), __builtin_bit_cast(T, y), sum); \
+#define POBI_DOT_PRODUCT(name, _Tp, Left, Right, instruction)                 \
+  POBI_DEVICE _Tp name(_Tp x, _Tp y, _Tp sum) {                               \
+    asm(instruction " %0, %1, %2, %0;" : "+r"(sum) : "r"(x), "r"(y));         \
+    return sum;                                                               \
+  }                                                                           \
+  POBI_DEVICE _Tp name(Left x, Right y, _Tp sum) {                            \
+    return name(__builtin_bit_cast(_Tp, x), __builtin_bit_cast(_Tp, y), sum); \
   }
 
 POBI_DOT_PRODUCT(__dp4a, int, char4, char4, "dp4a.s32.s32")

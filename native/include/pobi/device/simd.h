@@ -24,12 +24,12 @@ POBI_HOST_DEVICE unsigned each_element(unsigned left, unsigned right, Operation 
   return packed;
 }
 
-template <class T>
-POBI_HOST_DEVICE T smaller(T x, T y) {
+template <class _Tp>
+POBI_HOST_DEVICE _Tp smaller(_Tp x, _Tp y) {
   return x < y ? x : y;
 }
-template <class T>
-POBI_HOST_DEVICE T larger(T x, T y) {
+template <class _Tp>
+POBI_HOST_DEVICE _Tp larger(_Tp x, _Tp y) {
   return x < y ? y : x;
 }
 POBI_HOST_DEVICE int distance(int x, int y) { return x < y ? y - x : x - y; }
@@ -103,24 +103,24 @@ POBI_HOST_DEVICE unsigned wrapping_sum(unsigned x, unsigned y) { return x + y; }
 POBI_DERIVED(2)
 POBI_DERIVED(4)
 
-#define POBI_EXTREMUM(name, type, T, choose, add)                                            \
-  POBI_HOST_DEVICE T __vi##name##3_##type(T x, T y, T z) { return choose(choose(x, y), z); } \
-  POBI_HOST_DEVICE T __viadd##name##_##type(T x, T y, T z) { return choose(add(x, y), z); }
+#define POBI_EXTREMUM(name, type, _Tp, choose, add)                                                  \
+  POBI_HOST_DEVICE _Tp __vi##name##3_##type(_Tp x, _Tp y, _Tp z) { return choose(choose(x, y), z); } \
+  POBI_HOST_DEVICE _Tp __viadd##name##_##type(_Tp x, _Tp y, _Tp z) { return choose(add(x, y), z); }
 
 // The _relu forms raise a negative result to zero.
-#define POBI_SIGNED_EXTREMUM(name, type, T, choose, add, larger)                              \
-  POBI_EXTREMUM(name, type, T, choose, add)                                                   \
-  POBI_HOST_DEVICE T __vi##name##_##type##_relu(T x, T y) { return larger(choose(x, y), 0); } \
-  POBI_HOST_DEVICE T __vi##name##3_##type##_relu(T x, T y, T z) {                             \
-    return larger(__vi##name##3_##type(x, y, z), 0);                                          \
-  }                                                                                           \
-  POBI_HOST_DEVICE T __viadd##name##_##type##_relu(T x, T y, T z) {                           \
-    return larger(__viadd##name##_##type(x, y, z), 0);                                        \
+#define POBI_SIGNED_EXTREMUM(name, type, _Tp, choose, add, larger)                                  \
+  POBI_EXTREMUM(name, type, _Tp, choose, add)                                                       \
+  POBI_HOST_DEVICE _Tp __vi##name##_##type##_relu(_Tp x, _Tp y) { return larger(choose(x, y), 0); } \
+  POBI_HOST_DEVICE _Tp __vi##name##3_##type##_relu(_Tp x, _Tp y, _Tp z) {                           \
+    return larger(__vi##name##3_##type(x, y, z), 0);                                                \
+  }                                                                                                 \
+  POBI_HOST_DEVICE _Tp __viadd##name##_##type##_relu(_Tp x, _Tp y, _Tp z) {                         \
+    return larger(__viadd##name##_##type(x, y, z), 0);                                              \
   }
 
 // The __vib forms also tell whether the first operand was chosen.
-#define POBI_TELLING_EXTREMUM(name, sign, T, choose)                                             \
-  POBI_HOST_DEVICE T __vib##name##_##sign##32(T x, T y, bool* first) {                           \
+#define POBI_TELLING_EXTREMUM(name, sign, _Tp, choose)                                           \
+  POBI_HOST_DEVICE _Tp __vib##name##_##sign##32(_Tp x, _Tp y, bool* first) {                     \
     *first = choose(x, y) == x;                                                                  \
     return choose(x, y);                                                                         \
   }                                                                                              \

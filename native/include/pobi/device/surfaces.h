@@ -46,11 +46,11 @@ POBI_SURFACE_GEOMETRY(surface_3d, "3d", "{%5, %6, %7, %7}")
 POBI_SURFACE_GEOMETRY(surface_1d_layers, "a1d", "{%8, %5}")
 POBI_SURFACE_GEOMETRY(surface_2d_layers, "a2d", "{%8, %5, %6, %6}")
 
-template <class Geometry, class T>
-POBI_DEVICE T read_surface(cudaSurfaceObject_t surface, int4 at, int mode) {
+template <class Geometry, class _Tp>
+POBI_DEVICE _Tp read_surface(cudaSurfaceObject_t surface, int4 at, int mode) {
   uint4 data = {};
-  Geometry::read(size_tag<sizeof(T)>(), data, surface, at, mode);
-  return resize_bits<T>(data);
+  Geometry::read(size_tag<sizeof(_Tp)>(), data, surface, at, mode);
+  return resize_bits<_Tp>(data);
 }
 
 }  // namespace __pobi
@@ -59,19 +59,21 @@ POBI_DEVICE T read_surface(cudaSurfaceObject_t surface, int4 at, int mode) {
 #define POBI_BOUNDARY cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap
 
 // The rest is x, y, z and the layer.
-#define POBI_SURFACE_FUNCTIONS(stem, Geometry, parameters, ...)                                              \
-  template <class T>                                                                                         \
-  POBI_DEVICE T stem##read(cudaSurfaceObject_t surface, POBI_LIST parameters, POBI_BOUNDARY) {               \
-    return __pobi::read_surface<__pobi::Geometry, T>(surface, {__VA_ARGS__}, mode);                          \
-  }                                                                                                          \
-  template <class T>                                                                                         \
-  POBI_DEVICE void stem##read(T* result, cudaSurfaceObject_t surface, POBI_LIST parameters, POBI_BOUNDARY) { \
-    *result = __pobi::read_surface<__pobi::Geometry, T>(surface, {__VA_ARGS__}, mode);                       \
-  }                                                                                                          \
-  template <class T>                                                                                         \
-  POBI_DEVICE void stem##write(T value, cudaSurfaceObject_t surface, POBI_LIST parameters, POBI_BOUNDARY) {  \
-    __pobi::Geometry::write(__pobi::size_tag<sizeof(T)>(), __pobi::resize_bits<uint4>(value), surface,       \
-                            {__VA_ARGS__}, mode);                                                            \
+#define POBI_SURFACE_FUNCTIONS(stem, Geometry, parameters, ...)                                          \
+  template <class _Tp>                                                                                   \
+  POBI_DEVICE _Tp stem##read(cudaSurfaceObject_t surface, POBI_LIST parameters, POBI_BOUNDARY) {         \
+    return __pobi::read_surface<__pobi::Geometry, _Tp>(surface, {__VA_ARGS__}, mode);                    \
+  }                                                                                                      \
+  template <class _Tp>                                                                                   \
+  POBI_DEVICE void stem##read(_Tp* result, cudaSurfaceObject_t surface, POBI_LIST parameters,            \
+                              POBI_BOUNDARY) {                                                           \
+    *result = __pobi::read_surface<__pobi::Geometry, _Tp>(surface, {__VA_ARGS__}, mode);                 \
+  }                                                                                                      \
+  template <class _Tp>                                                                                   \
+  POBI_DEVICE void stem##write(_Tp value, cudaSurfaceObject_t surface, POBI_LIST parameters,             \
+                               POBI_BOUNDARY) {                                                          \
+    __pobi::Geometry::write(__pobi::size_tag<sizeof(_Tp)>(), __pobi::resize_bits<uint4>(value), surface, \
+                            {__VA_ARGS__}, mode);                                                        \
   }
 
 POBI_SURFACE_FUNCTIONS(surf1D, surface_1d, (int x), x, 0, 0, 0)

@@ -12,8 +12,8 @@ struct texel_layout {
   typedef Element element;
   typedef Wide channel;
 };
-template <class T>
-struct texel : texel<decltype(T::x)> {};
+template <class _Tp>
+struct texel : texel<decltype(_Tp::x)> {};
 template <>
 struct texel<char> : texel_layout<char, int> {};
 template <>
@@ -39,14 +39,14 @@ struct texture_operands {
   float4 dx, dy;  // %10 to %12, and %13 to %15
 };
 
-template <class Form, class T>
-POBI_DEVICE void read_texture(T* result, cudaTextureObject_t texture, texture_operands operands) {
-  typedef typename texel<T>::element Element;
-  typename texel<T>::channel channels[4];
+template <class Form, class _Tp>
+POBI_DEVICE void read_texture(_Tp* result, cudaTextureObject_t texture, texture_operands operands) {
+  typedef typename texel<_Tp>::element Element;
+  typename texel<_Tp>::channel channels[4];
   Form::read(channels, texture, operands);
   Element elements[4] = {Element(channels[0]), Element(channels[1]), Element(channels[2]),
                          Element(channels[3])};
-  *result = resize_bits<T>(elements);
+  *result = resize_bits<_Tp>(elements);
 }
 
 POBI_DEVICE float4 gradient(float x) { return {x, 0, 0, 0}; }
@@ -76,16 +76,16 @@ POBI_DEVICE float4 gradient(float4 slope) { return slope; }
 
 // Each function either returns its texel or stores it through a first parameter. The rest initialises the
 // operands.
-#define POBI_TEXTURE_FUNCTION(name, parameters, ...)                                    \
-  template <class T>                                                                    \
-  POBI_DEVICE void name(T* result, cudaTextureObject_t texture, POBI_LIST parameters) { \
-    __pobi::read_texture<__pobi::name##_form>(result, texture, {__VA_ARGS__});          \
-  }                                                                                     \
-  template <class T>                                                                    \
-  POBI_DEVICE T name(cudaTextureObject_t texture, POBI_LIST parameters) {               \
-    T result;                                                                           \
-    __pobi::read_texture<__pobi::name##_form>(&result, texture, {__VA_ARGS__});         \
-    return result;                                                                      \
+#define POBI_TEXTURE_FUNCTION(name, parameters, ...)                                      \
+  template <class _Tp>                                                                    \
+  POBI_DEVICE void name(_Tp* result, cudaTextureObject_t texture, POBI_LIST parameters) { \
+    __pobi::read_texture<__pobi::name##_form>(result, texture, {__VA_ARGS__});            \
+  }                                                                                       \
+  template <class _Tp>                                                                    \
+  POBI_DEVICE _Tp name(cudaTextureObject_t texture, POBI_LIST parameters) {               \
+    _Tp result;                                                                           \
+    __pobi::read_texture<__pobi::name##_form>(&result, texture, {__VA_ARGS__});           \
+    return result;                                                                        \
   }
 
 // A geometry has a plain read, one at a level of detail, and one that finds the level from gradients.
@@ -121,8 +121,8 @@ POBI_TEXTURE_FORM(gather_green, "tld4.g.2d", "f32", "[%4, {%6, %7}]")
 POBI_TEXTURE_FORM(gather_blue, "tld4.b.2d", "f32", "[%4, {%6, %7}]")
 POBI_TEXTURE_FORM(gather_alpha, "tld4.a.2d", "f32", "[%4, {%6, %7}]")
 
-template <class T>
-POBI_DEVICE void tex2Dgather(T* result, cudaTextureObject_t texture, float x, float y, int channel = 0) {
+template <class _Tp>
+POBI_DEVICE void tex2Dgather(_Tp* result, cudaTextureObject_t texture, float x, float y, int channel = 0) {
   __pobi::texture_operands operands = {0, {x, y}};
   switch (channel) {
     case 1: return __pobi::read_texture<__pobi::gather_green_form>(result, texture, operands);
@@ -132,9 +132,9 @@ POBI_DEVICE void tex2Dgather(T* result, cudaTextureObject_t texture, float x, fl
   }
 }
 
-template <class T>
-POBI_DEVICE T tex2Dgather(cudaTextureObject_t texture, float x, float y, int channel = 0) {
-  T result;
+template <class _Tp>
+POBI_DEVICE _Tp tex2Dgather(cudaTextureObject_t texture, float x, float y, int channel = 0) {
+  _Tp result;
   tex2Dgather(&result, texture, x, y, channel);
   return result;
 }

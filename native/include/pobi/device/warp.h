@@ -12,22 +12,22 @@ POBI_DEVICE unsigned __ballot_sync(unsigned mask, int predicate) {
 }
 
 // shfl's last operand holds the bits that select a segment, above the last lane that may be read within one.
-#define POBI_SHUFFLE(T, name, mode, Lane, bound)                                                          \
-  POBI_DEVICE T name(unsigned mask, T value, Lane lane, int width = 32) {                                 \
+#define POBI_SHUFFLE(_Tp, name, mode, Lane, bound)                                                        \
+  POBI_DEVICE _Tp name(unsigned mask, _Tp value, Lane lane, int width = 32) {                             \
     int segments = (32 - width) << 8 | bound;                                                             \
     return __pobi::move_words(                                                                            \
         value, [=](unsigned word) { return __nvvm_shfl_sync_##mode##_i32(mask, word, lane, segments); }); \
   }
 
-#define POBI_WARP_FUNCTIONS(T, Bits, bits)                                                     \
-  POBI_SHUFFLE(T, __shfl_sync, idx, int, 31)                                                   \
-  POBI_SHUFFLE(T, __shfl_up_sync, up, unsigned, 0)                                             \
-  POBI_SHUFFLE(T, __shfl_down_sync, down, unsigned, 31)                                        \
-  POBI_SHUFFLE(T, __shfl_xor_sync, bfly, int, 31)                                              \
-  POBI_DEVICE unsigned __match_any_sync(unsigned mask, T value) {                              \
+#define POBI_WARP_FUNCTIONS(_Tp, Bits, bits)                                                   \
+  POBI_SHUFFLE(_Tp, __shfl_sync, idx, int, 31)                                                 \
+  POBI_SHUFFLE(_Tp, __shfl_up_sync, up, unsigned, 0)                                           \
+  POBI_SHUFFLE(_Tp, __shfl_down_sync, down, unsigned, 31)                                      \
+  POBI_SHUFFLE(_Tp, __shfl_xor_sync, bfly, int, 31)                                            \
+  POBI_DEVICE unsigned __match_any_sync(unsigned mask, _Tp value) {                            \
     return __nvvm_match_any_sync_i##bits(mask, __builtin_bit_cast(Bits, value));               \
   }                                                                                            \
-  POBI_DEVICE unsigned __match_all_sync(unsigned mask, T value, int* all_equal) {              \
+  POBI_DEVICE unsigned __match_all_sync(unsigned mask, _Tp value, int* all_equal) {            \
     return __nvvm_match_all_sync_i##bits##p(mask, __builtin_bit_cast(Bits, value), all_equal); \
   }
 
@@ -44,9 +44,9 @@ POBI_WARP_FUNCTIONS(double, long long, 64)
 #undef POBI_WARP_FUNCTIONS
 
 // From sm_80.
-#define POBI_REDUCTION(T, name, operation)                       \
-  POBI_DEVICE T __reduce_##name##_sync(unsigned mask, T value) { \
-    return __nvvm_redux_sync_##operation(value, mask);           \
+#define POBI_REDUCTION(_Tp, name, operation)                         \
+  POBI_DEVICE _Tp __reduce_##name##_sync(unsigned mask, _Tp value) { \
+    return __nvvm_redux_sync_##operation(value, mask);               \
   }
 
 POBI_REDUCTION(int, add, add)

@@ -34,9 +34,9 @@ class cluster_group {
     return __cluster_query_shared_rank(address);
   }
 
-  template <class T>
-  static POBI_DEVICE T* map_shared_rank(T* address, int rank) {
-    return (T*)__cluster_map_shared_rank((const void*)address, rank);
+  template <class _Tp>
+  static POBI_DEVICE _Tp* map_shared_rank(_Tp* address, int rank) {
+    return (_Tp*)__cluster_map_shared_rank((const void*)address, rank);
   }
 };
 

@@ -6,16 +6,16 @@
 
 namespace cooperative_groups::__v1 {
 
-#define POBI_OPERATION(name, result, fetch)                     \
-  template <class T>                                            \
-  struct name {                                                 \
-    POBI_DEVICE T operator()(T x, T y) const { return result; } \
-  };                                                            \
-  namespace detail {                                            \
-  template <class Atomic, class T, class U>                     \
-  POBI_DEVICE T update(Atomic& atomic, T value, name<U>) {      \
-    return atomic.fetch(value);                                 \
-  }                                                             \
+#define POBI_OPERATION(name, result, fetch)                           \
+  template <class _Tp>                                                \
+  struct name {                                                       \
+    POBI_DEVICE _Tp operator()(_Tp x, _Tp y) const { return result; } \
+  };                                                                  \
+  namespace detail {                                                  \
+  template <class Atomic, class _Tp, class _Up>                       \
+  POBI_DEVICE _Tp update(Atomic& atomic, _Tp value, name<_Up>) {      \
+    return atomic.fetch(value);                                       \
+  }                                                                   \
   }
 
 // Despite their names, less and greater give a value and not a comparison.
@@ -29,8 +29,8 @@ POBI_OPERATION(bit_xor, x ^ y, fetch_xor)
 #undef POBI_OPERATION
 
 namespace detail {
-template <class Atomic, class T, class Operation>
-POBI_DEVICE T update(Atomic& atomic, T value, Operation operation) {
+template <class Atomic, class _Tp, class Operation>
+POBI_DEVICE _Tp update(Atomic& atomic, _Tp value, Operation operation) {
   auto old = atomic.load();
   while (!atomic.compare_exchange_weak(old, operation(old, value))) {
   }

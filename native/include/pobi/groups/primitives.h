@@ -13,8 +13,8 @@ namespace cooperative_groups::__v1 {
 namespace detail {
 
 // Only for decltype: the type of a copy.
-template <class T>
-__device__ T copy_of(T value);
+template <class _Tp>
+__device__ _Tp copy_of(_Tp value);
 
 POBI_DEVICE unsigned rank_in_block() {
   return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;

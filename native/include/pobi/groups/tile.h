@@ -16,26 +16,26 @@ class tile<Size, false> : public thread_group {
   static POBI_DEVICE void sync() { __syncwarp(get_mask()); }
   static POBI_DEVICE unsigned get_mask() { return low_bits(Size) << first_lane(); }
 
-  template <class T>
-  POBI_DEVICE T shfl(T value, int rank) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl(_Tp value, int rank) const {
     return __pobi::move_words(value,
                               [=](unsigned word) { return __shfl_sync(get_mask(), word, rank, Size); });
   }
 
-  template <class T>
-  POBI_DEVICE T shfl_up(T value, unsigned distance) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl_up(_Tp value, unsigned distance) const {
     return __pobi::move_words(
         value, [=](unsigned word) { return __shfl_up_sync(get_mask(), word, distance, Size); });
   }
 
-  template <class T>
-  POBI_DEVICE T shfl_down(T value, unsigned distance) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl_down(_Tp value, unsigned distance) const {
     return __pobi::move_words(
         value, [=](unsigned word) { return __shfl_down_sync(get_mask(), word, distance, Size); });
   }
 
-  template <class T>
-  POBI_DEVICE T shfl_xor(T value, unsigned flipped) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl_xor(_Tp value, unsigned flipped) const {
     return __pobi::move_words(
         value, [=](unsigned word) { return __shfl_xor_sync(get_mask(), word, flipped, Size); });
   }
@@ -44,13 +44,13 @@ class tile<Size, false> : public thread_group {
   POBI_DEVICE int all(int predicate) const { return __all_sync(get_mask(), predicate); }
   POBI_DEVICE unsigned ballot(int predicate) const { return ranks_of(__ballot_sync(get_mask(), predicate)); }
 
-  template <class T>
-  POBI_DEVICE unsigned match_any(T value) const {
+  template <class _Tp>
+  POBI_DEVICE unsigned match_any(_Tp value) const {
     return ranks_of(__match_any_sync(get_mask(), value));
   }
 
-  template <class T>
-  POBI_DEVICE unsigned match_all(T value, int& all_equal) const {
+  template <class _Tp>
+  POBI_DEVICE unsigned match_all(_Tp value, int& all_equal) const {
     return ranks_of(__match_all_sync(get_mask(), value, &all_equal));
   }
 
@@ -70,10 +70,10 @@ class tile<Size, true> : public thread_group {
   static POBI_DEVICE void sync() { sync_warps(Size); }
 
   // Every thread must name the same rank.
-  template <class T>
-  POBI_DEVICE T shfl(T value, unsigned rank) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl(_Tp value, unsigned rank) const {
     rank %= Size;
-    return fold_warps(value, rank % 32, rank / 32, rank / 32 + 1, [](T first, T) { return first; });
+    return fold_warps(value, rank % 32, rank / 32, rank / 32 + 1, [](_Tp first, _Tp) { return first; });
   }
 
   POBI_DEVICE int any(int predicate) const {
@@ -84,18 +84,18 @@ class tile<Size, true> : public thread_group {
 
   // Each warp offers the value of one lane. Combines, in order, those of warp `first` and of any others
   // before `end`.
-  template <class T, class Operation>
-  static POBI_DEVICE T fold_warps(T value, unsigned source_lane, unsigned first, unsigned end,
-                                  Operation&& operation) {
-    static_assert(sizeof(T) <= largest_exchange, "a tile of several warps exchanges at most 32 bytes");
+  template <class _Tp, class Operation>
+  static POBI_DEVICE _Tp fold_warps(_Tp value, unsigned source_lane, unsigned first, unsigned end,
+                                    Operation&& operation) {
+    static_assert(sizeof(_Tp) <= largest_exchange, "a tile of several warps exchanges at most 32 bytes");
     auto* values = scratch().values + rank_in_block() / Size * (Size / 32);
     if (lane() == source_lane)
-      __builtin_memcpy(values[rank_in_block() % Size / 32], (const void*)&value, sizeof(T));
+      __builtin_memcpy(values[rank_in_block() % Size / 32], (const void*)&value, sizeof(_Tp));
     sync();
-    T result = value;
-    __builtin_memcpy((void*)&result, values[first], sizeof(T));
+    _Tp result = value;
+    __builtin_memcpy((void*)&result, values[first], sizeof(_Tp));
     for (unsigned warp = first + 1; warp < end; warp++) {
-      __builtin_memcpy((void*)&value, values[warp], sizeof(T));
+      __builtin_memcpy((void*)&value, values[warp], sizeof(_Tp));
       result = operation(result, value);
     }
     sync();

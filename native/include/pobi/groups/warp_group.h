@@ -18,20 +18,20 @@ class coalesced_group : public thread_group {
   POBI_DEVICE unsigned meta_group_size() const { return meta_size_; }
   POBI_DEVICE unsigned get_mask() const { return lanes_; }
 
-  template <class T>
-  POBI_DEVICE T shfl(T value, unsigned rank) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl(_Tp value, unsigned rank) const {
     unsigned source = lane_of(rank % size());
     return __pobi::move_words(value, [&](unsigned word) { return __shfl_sync(lanes_, word, source); });
   }
 
   // A thread with no partner that far away keeps its own value.
-  template <class T>
-  POBI_DEVICE T shfl_up(T value, unsigned distance) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl_up(_Tp value, unsigned distance) const {
     return shfl(value, distance <= thread_rank() ? thread_rank() - distance : thread_rank());
   }
 
-  template <class T>
-  POBI_DEVICE T shfl_down(T value, unsigned distance) const {
+  template <class _Tp>
+  POBI_DEVICE _Tp shfl_down(_Tp value, unsigned distance) const {
     return shfl(value, distance < size() - thread_rank() ? thread_rank() + distance : thread_rank());
   }
 
@@ -39,13 +39,13 @@ class coalesced_group : public thread_group {
   POBI_DEVICE int all(int predicate) const { return __all_sync(lanes_, predicate); }
   POBI_DEVICE unsigned ballot(int predicate) const { return ranks_of(__ballot_sync(lanes_, predicate)); }
 
-  template <class T>
-  POBI_DEVICE unsigned match_any(T value) const {
+  template <class _Tp>
+  POBI_DEVICE unsigned match_any(_Tp value) const {
     return ranks_of(__match_any_sync(lanes_, value));
   }
 
-  template <class T>
-  POBI_DEVICE unsigned match_all(T value, int& all_equal) const {
+  template <class _Tp>
+  POBI_DEVICE unsigned match_all(_Tp value, int& all_equal) const {
     return ranks_of(__match_all_sync(lanes_, value, &all_equal));
   }
 

@@ -16,8 +16,8 @@ __POBI_C_CLASSIFIERS(double, )
 #define __POBI_CLASSIFIER(name)                                          \
   __POBI_DEVICE_MATH bool name(float x) { return __builtin_##name(x); }  \
   __POBI_DEVICE_MATH bool name(double x) { return __builtin_##name(x); } \
-  template <class A>                                                     \
-  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<bool, A> name(A x) {      \
+  template <class _Ap>                                                   \
+  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<bool, _Ap> name(_Ap x) {  \
     return __builtin_##name(double(x));                                  \
   }                                                                      \
   namespace std {                                                        \

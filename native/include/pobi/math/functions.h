@@ -67,9 +67,9 @@ struct Provided<true, Result> {
 };
 
 // C++ computes in double when the arguments are integers or of mixed types.
-template <class Result, class A, class B = A, class C = A>
+template <class Result, class _Ap, class _Bp = _Ap, class _Cp = _Ap>
 using IfArithmetic =
-    typename Provided<__is_arithmetic(A) && __is_arithmetic(B) && __is_arithmetic(C), Result>::type;
+    typename Provided<__is_arithmetic(_Ap) && __is_arithmetic(_Bp) && __is_arithmetic(_Cp), Result>::type;
 
 }  // namespace __pobi_math
 
@@ -99,31 +99,31 @@ using IfArithmetic =
   using ::name##f;          \
   }
 
-#define __POBI_UNARY_AS(FloatResult, DoubleResult, name)                    \
-  __POBI_FORMS(FloatResult, DoubleResult, name, __POBI_X, (x))              \
-  template <class A>                                                        \
-  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<DoubleResult, A> name(A x) { \
-    return __pobi_math::chosen::name(double(x));                            \
+#define __POBI_UNARY_AS(FloatResult, DoubleResult, name)                        \
+  __POBI_FORMS(FloatResult, DoubleResult, name, __POBI_X, (x))                  \
+  template <class _Ap>                                                          \
+  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<DoubleResult, _Ap> name(_Ap x) { \
+    return __pobi_math::chosen::name(double(x));                                \
   }
 #define __POBI_UNARY(name) __POBI_UNARY_AS(float, double, name)
 #define __POBI_STD_UNARY(name) __POBI_UNARY(name) __POBI_IN_STD(name)
 #define __POBI_STD_TO_INTEGER(Integer, name) __POBI_UNARY_AS(Integer, Integer, name) __POBI_IN_STD(name)
 
-#define __POBI_BINARY(name)                                                   \
-  __POBI_FORMS(float, double, name, __POBI_XY, (x, y))                        \
-  template <class A, class B>                                                 \
-  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, A, B> name(A x, B y) { \
-    return __pobi_math::chosen::name(double(x), double(y));                   \
+#define __POBI_BINARY(name)                                                           \
+  __POBI_FORMS(float, double, name, __POBI_XY, (x, y))                                \
+  template <class _Ap, class _Bp>                                                     \
+  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, _Ap, _Bp> name(_Ap x, _Bp y) { \
+    return __pobi_math::chosen::name(double(x), double(y));                           \
   }
 #define __POBI_STD_BINARY(name) __POBI_BINARY(name) __POBI_IN_STD(name)
 
 // For functions whose second parameter is not a real number.
-#define __POBI_STD_SCALING(name, parameters, Second)                            \
-  __POBI_FORMS(float, double, name, parameters, (x, n))                         \
-  template <class A>                                                            \
-  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, A> name(A x, Second n) { \
-    return __pobi_math::name(double(x), n);                                     \
-  }                                                                             \
+#define __POBI_STD_SCALING(name, parameters, Second)                                \
+  __POBI_FORMS(float, double, name, parameters, (x, n))                             \
+  template <class _Ap>                                                              \
+  __POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, _Ap> name(_Ap x, Second n) { \
+    return __pobi_math::name(double(x), n);                                         \
+  }                                                                                 \
   __POBI_IN_STD(name)
 
 // clang-format off
@@ -172,14 +172,14 @@ __POBI_FORMS(float, double, rnorm4d, __POBI_XYZW, (x, y, z, w))
 __POBI_FORMS(float, double, norm, __POBI_COORDINATES, (n, coordinates))
 __POBI_FORMS(float, double, rnorm, __POBI_COORDINATES, (n, coordinates))
 
-template <class A, class B, class C>
-__POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, A, B, C> fma(A x, B y, C z) {
+template <class _Ap, class _Bp, class _Cp>
+__POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, _Ap, _Bp, _Cp> fma(_Ap x, _Bp y, _Cp z) {
   return __builtin_fma(x, y, z);
 }
 // clang-format on
 
-template <class A, class B>
-__POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, A, B> remquo(A x, B y, int* quotient) {
+template <class _Ap, class _Bp>
+__POBI_DEVICE_MATH __pobi_math::IfArithmetic<double, _Ap, _Bp> remquo(_Ap x, _Bp y, int* quotient) {
   return __pobi_math::remquo(double(x), double(y), quotient);
 }
 

@@ -3,9 +3,9 @@
 
 #include "intrinsics.h"
 
-#define __POBI_INTEGER_EXTREMES(Result, smaller, larger, A, B)                             \
-  __POBI_MATH constexpr Result smaller(A a, B b) { return (Result)a < (Result)b ? a : b; } \
-  __POBI_MATH constexpr Result larger(A a, B b) { return (Result)a > (Result)b ? a : b; }
+#define __POBI_INTEGER_EXTREMES(Result, smaller, larger, _Ap, _Bp)                             \
+  __POBI_MATH constexpr Result smaller(_Ap a, _Bp b) { return (Result)a < (Result)b ? a : b; } \
+  __POBI_MATH constexpr Result larger(_Ap a, _Bp b) { return (Result)a > (Result)b ? a : b; }
 
 // Mixed operands compare as unsigned, as they do in C.
 #define __POBI_INTEGER_OVERLOADS(Integer)                                                 \
@@ -25,9 +25,9 @@ __POBI_INTEGER_EXTREMES(unsigned long long, ullmin, ullmax, unsigned long long, 
 #undef __POBI_INTEGER_OVERLOADS
 #undef __POBI_INTEGER_EXTREMES
 
-#define __POBI_REAL_EXTREMES(Result, A, B)                                             \
-  __POBI_MATH Result min(A a, B b) { return __pobi_math::fmin(Result(a), Result(b)); } \
-  __POBI_MATH Result max(A a, B b) { return __pobi_math::fmax(Result(a), Result(b)); }
+#define __POBI_REAL_EXTREMES(Result, _Ap, _Bp)                                             \
+  __POBI_MATH Result min(_Ap a, _Bp b) { return __pobi_math::fmin(Result(a), Result(b)); } \
+  __POBI_MATH Result max(_Ap a, _Bp b) { return __pobi_math::fmax(Result(a), Result(b)); }
 __POBI_REAL_EXTREMES(float, float, float)
 __POBI_REAL_EXTREMES(double, double, double)
 __POBI_REAL_EXTREMES(double, float, double)

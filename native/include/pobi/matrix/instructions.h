@@ -10,59 +10,59 @@ namespace wmma {
 #define POBI_LIST(...) __VA_ARGS__
 #define POBI_FRAGMENT(Use, shape, ...) fragment<Use, POBI_LIST shape, __VA_ARGS__>
 
-#define POBI_LOAD(Use, shape, T, Layout, Memory, Word, builtin)                                          \
-  POBI_DEVICE void load_matrix_sync(POBI_FRAGMENT(Use, shape, T, Layout) & target, const Memory* memory, \
-                                    unsigned stride) {                                                   \
-    builtin((Word*)target.x, (const Word*)memory, stride, detail::is_by_columns<Layout>::value);         \
+#define POBI_LOAD(Use, shape, _Tp, Layout, Memory, Word, builtin)                                          \
+  POBI_DEVICE void load_matrix_sync(POBI_FRAGMENT(Use, shape, _Tp, Layout) & target, const Memory* memory, \
+                                    unsigned stride) {                                                     \
+    builtin((Word*)target.x, (const Word*)memory, stride, detail::is_by_columns<Layout>::value);           \
   }
 
-#define POBI_OPERANDS(shape, T, Memory, Word, prefix, suffix)                   \
-  POBI_LOAD(matrix_a, shape, T, row_major, Memory, Word, prefix##_ld_a##suffix) \
-  POBI_LOAD(matrix_a, shape, T, col_major, Memory, Word, prefix##_ld_a##suffix) \
-  POBI_LOAD(matrix_b, shape, T, row_major, Memory, Word, prefix##_ld_b##suffix) \
-  POBI_LOAD(matrix_b, shape, T, col_major, Memory, Word, prefix##_ld_b##suffix)
+#define POBI_OPERANDS(shape, _Tp, Memory, Word, prefix, suffix)                   \
+  POBI_LOAD(matrix_a, shape, _Tp, row_major, Memory, Word, prefix##_ld_a##suffix) \
+  POBI_LOAD(matrix_a, shape, _Tp, col_major, Memory, Word, prefix##_ld_a##suffix) \
+  POBI_LOAD(matrix_b, shape, _Tp, row_major, Memory, Word, prefix##_ld_b##suffix) \
+  POBI_LOAD(matrix_b, shape, _Tp, col_major, Memory, Word, prefix##_ld_b##suffix)
 
 // Elements smaller than a byte have one layout each.
-#define POBI_PACKED_OPERANDS(shape, T, prefix, suffix)                       \
-  POBI_LOAD(matrix_a, shape, T, row_major, void, int, prefix##_ld_a##suffix) \
-  POBI_LOAD(matrix_b, shape, T, col_major, void, int, prefix##_ld_b##suffix)
+#define POBI_PACKED_OPERANDS(shape, _Tp, prefix, suffix)                       \
+  POBI_LOAD(matrix_a, shape, _Tp, row_major, void, int, prefix##_ld_a##suffix) \
+  POBI_LOAD(matrix_b, shape, _Tp, col_major, void, int, prefix##_ld_b##suffix)
 
-#define POBI_ACCUMULATOR(shape, T, Word, load, store)                                                \
-  POBI_DEVICE void load_matrix_sync(POBI_FRAGMENT(accumulator, shape, T) & target, const T* memory,  \
-                                    unsigned stride, layout_t layout) {                              \
-    if (layout == mem_row_major)                                                                     \
-      load((Word*)target.x, (const Word*)memory, stride, 0);                                         \
-    else                                                                                             \
-      load((Word*)target.x, (const Word*)memory, stride, 1);                                         \
-  }                                                                                                  \
-  POBI_DEVICE void store_matrix_sync(T* memory, const POBI_FRAGMENT(accumulator, shape, T) & source, \
-                                     unsigned stride, layout_t layout) {                             \
-    if (layout == mem_row_major)                                                                     \
-      store((Word*)memory, (Word*)source.x, stride, 0);                                              \
-    else                                                                                             \
-      store((Word*)memory, (Word*)source.x, stride, 1);                                              \
+#define POBI_ACCUMULATOR(shape, _Tp, Word, load, store)                                                  \
+  POBI_DEVICE void load_matrix_sync(POBI_FRAGMENT(accumulator, shape, _Tp) & target, const _Tp* memory,  \
+                                    unsigned stride, layout_t layout) {                                  \
+    if (layout == mem_row_major)                                                                         \
+      load((Word*)target.x, (const Word*)memory, stride, 0);                                             \
+    else                                                                                                 \
+      load((Word*)target.x, (const Word*)memory, stride, 1);                                             \
+  }                                                                                                      \
+  POBI_DEVICE void store_matrix_sync(_Tp* memory, const POBI_FRAGMENT(accumulator, shape, _Tp) & source, \
+                                     unsigned stride, layout_t layout) {                                 \
+    if (layout == mem_row_major)                                                                         \
+      store((Word*)memory, (Word*)source.x, stride, 0);                                                  \
+    else                                                                                                 \
+      store((Word*)memory, (Word*)source.x, stride, 1);                                                  \
   }
 
-#define POBI_PRODUCT_OF(shape, T, Result, Addend)                                 \
-  template <class LayoutA, class LayoutB>                                         \
-  POBI_DEVICE void mma_sync(POBI_FRAGMENT(accumulator, shape, Result) & d,        \
-                            const POBI_FRAGMENT(matrix_a, shape, T, LayoutA) & a, \
-                            const POBI_FRAGMENT(matrix_b, shape, T, LayoutB) & b, \
+#define POBI_PRODUCT_OF(shape, _Tp, Result, Addend)                                 \
+  template <class LayoutA, class LayoutB>                                           \
+  POBI_DEVICE void mma_sync(POBI_FRAGMENT(accumulator, shape, Result) & d,          \
+                            const POBI_FRAGMENT(matrix_a, shape, _Tp, LayoutA) & a, \
+                            const POBI_FRAGMENT(matrix_b, shape, _Tp, LayoutB) & b, \
                             const POBI_FRAGMENT(accumulator, shape, Addend) & c, bool saturate = false)
 
 #define POBI_LAYOUTS 2 * detail::is_by_columns<LayoutA>::value + detail::is_by_columns<LayoutB>::value
 
 // PTX no longer saturates floating-point products, so it is done afterwards.
-#define POBI_FLOAT_PRODUCT(shape, T, Word, Result, ResultWord, Addend, AddendWord, builtin)                 \
-  POBI_PRODUCT_OF(shape, T, Result, Addend) {                                                               \
+#define POBI_FLOAT_PRODUCT(shape, _Tp, Word, Result, ResultWord, Addend, AddendWord, builtin)               \
+  POBI_PRODUCT_OF(shape, _Tp, Result, Addend) {                                                             \
     builtin((ResultWord*)d.x, (const Word*)a.x, (const Word*)b.x, (const AddendWord*)c.x, POBI_LAYOUTS, 0); \
     if (saturate) {                                                                                         \
       for (Result& value : d.x) value = detail::finite(value);                                              \
     }                                                                                                       \
   }
 
-#define POBI_INTEGER_PRODUCT(shape, T, builtin)                             \
-  POBI_PRODUCT_OF(shape, T, int, int) {                                     \
+#define POBI_INTEGER_PRODUCT(shape, _Tp, builtin)                           \
+  POBI_PRODUCT_OF(shape, _Tp, int, int) {                                   \
     if (saturate)                                                           \
       builtin(d.x, (const int*)a.x, (const int*)b.x, c.x, POBI_LAYOUTS, 1); \
     else                                                                    \
@@ -71,8 +71,8 @@ namespace wmma {
 
 namespace detail {
 // An infinity becomes the largest finite value, and NaN becomes zero.
-template <class T>
-POBI_DEVICE T clamp(T value, T largest) {
+template <class _Tp>
+POBI_DEVICE _Tp clamp(_Tp value, _Tp largest) {
   return value != value ? 0 : __pobi::smaller(__pobi::larger(value, -largest), largest);
 }
 POBI_DEVICE double finite(double value) { return clamp(value, __DBL_MAX__); }

@@ -20,58 +20,60 @@ inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t g
   return status;
 }
 
-template <class T>
+template <class _Tp>
 inline cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t graph,
                                                   const cudaGraphNode_t* dependencies, size_t count,
-                                                  const T& symbol, const void* source, size_t bytes,
+                                                  const _Tp& symbol, const void* source, size_t bytes,
                                                   size_t offset, cudaMemcpyKind kind) {
   return ::cudaGraphAddMemcpyNodeToSymbol(node, graph, dependencies, count, __pobi::symbol(symbol), source,
                                           bytes, offset, kind);
 }
 
-template <class T>
+template <class _Tp>
 inline cudaError_t cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t* node, cudaGraph_t graph,
                                                     const cudaGraphNode_t* dependencies, size_t count,
-                                                    void* target, const T& symbol, size_t bytes,
+                                                    void* target, const _Tp& symbol, size_t bytes,
                                                     size_t offset, cudaMemcpyKind kind) {
   return ::cudaGraphAddMemcpyNodeFromSymbol(node, graph, dependencies, count, target, __pobi::symbol(symbol),
                                             bytes, offset, kind);
 }
 
-template <class T>
-inline cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const T& symbol,
+template <class _Tp>
+inline cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const _Tp& symbol,
                                                         const void* source, size_t bytes, size_t offset,
                                                         cudaMemcpyKind kind) {
   return ::cudaGraphMemcpyNodeSetParamsToSymbol(node, __pobi::symbol(symbol), source, bytes, offset, kind);
 }
 
-template <class T>
-inline cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void* target, const T& symbol,
-                                                          size_t bytes, size_t offset, cudaMemcpyKind kind) {
+template <class _Tp>
+inline cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void* target,
+                                                          const _Tp& symbol, size_t bytes, size_t offset,
+                                                          cudaMemcpyKind kind) {
   return ::cudaGraphMemcpyNodeSetParamsFromSymbol(node, target, __pobi::symbol(symbol), bytes, offset, kind);
 }
 
-template <class T>
+template <class _Tp>
 inline cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t executable, cudaGraphNode_t node,
-                                                            const T& symbol, const void* source, size_t bytes,
-                                                            size_t offset, cudaMemcpyKind kind) {
+                                                            const _Tp& symbol, const void* source,
+                                                            size_t bytes, size_t offset,
+                                                            cudaMemcpyKind kind) {
   return ::cudaGraphExecMemcpyNodeSetParamsToSymbol(executable, node, __pobi::symbol(symbol), source, bytes,
                                                     offset, kind);
 }
 
-template <class T>
+template <class _Tp>
 inline cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t executable,
                                                               cudaGraphNode_t node, void* target,
-                                                              const T& symbol, size_t bytes, size_t offset,
+                                                              const _Tp& symbol, size_t bytes, size_t offset,
                                                               cudaMemcpyKind kind) {
   return ::cudaGraphExecMemcpyNodeSetParamsFromSymbol(executable, node, target, __pobi::symbol(symbol), bytes,
                                                       offset, kind);
 }
 
 // The user object owns `object`, and deletes it.
-template <class T>
-inline cudaError_t cudaUserObjectCreate(cudaUserObject_t* handle, T* object, unsigned references,
+template <class _Tp>
+inline cudaError_t cudaUserObjectCreate(cudaUserObject_t* handle, _Tp* object, unsigned references,
                                         unsigned flags) {
-  cudaHostFn_t destroy = [](void* owned) { delete static_cast<T*>(owned); };
+  cudaHostFn_t destroy = [](void* owned) { delete static_cast<_Tp*>(owned); };
   return ::cudaUserObjectCreate(handle, object, destroy, references, flags);
 }

@@ -9,14 +9,14 @@ extern "C" unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sh
                                                 cudaStream_t stream = 0);
 #endif
 
-template <class T>
-inline cudaError_t cudaLaunchKernel(T* kernel, dim3 grid, dim3 block, void** arguments,
+template <class _Tp>
+inline cudaError_t cudaLaunchKernel(_Tp* kernel, dim3 grid, dim3 block, void** arguments,
                                     size_t shared_bytes = 0, cudaStream_t stream = 0) {
   return ::cudaLaunchKernel((const void*)kernel, grid, block, arguments, shared_bytes, stream);
 }
 
-template <class T>
-inline cudaError_t cudaLaunchCooperativeKernel(T* kernel, dim3 grid, dim3 block, void** arguments,
+template <class _Tp>
+inline cudaError_t cudaLaunchCooperativeKernel(_Tp* kernel, dim3 grid, dim3 block, void** arguments,
                                                size_t shared_bytes = 0, cudaStream_t stream = 0) {
   return ::cudaLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, shared_bytes, stream);
 }
@@ -43,33 +43,33 @@ inline cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, cudaKern
   return __pobi::launch(config, (const void*)kernel, static_cast<Arguments&&>(arguments)...);
 }
 
-template <class T>
-inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, T* kernel) {
+template <class _Tp>
+inline cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, _Tp* kernel) {
   return ::cudaFuncGetAttributes(attributes, (const void*)kernel);
 }
 
-template <class T>
-inline cudaError_t cudaFuncSetAttribute(T* kernel, cudaFuncAttribute attribute, int value) {
+template <class _Tp>
+inline cudaError_t cudaFuncSetAttribute(_Tp* kernel, cudaFuncAttribute attribute, int value) {
   return ::cudaFuncSetAttribute((const void*)kernel, attribute, value);
 }
 
-template <class T>
-inline cudaError_t cudaFuncSetCacheConfig(T* kernel, cudaFuncCache config) {
+template <class _Tp>
+inline cudaError_t cudaFuncSetCacheConfig(_Tp* kernel, cudaFuncCache config) {
   return ::cudaFuncSetCacheConfig((const void*)kernel, config);
 }
 
-template <class T>
-inline cudaError_t cudaFuncSetSharedMemConfig(T* kernel, cudaSharedMemConfig config) {
+template <class _Tp>
+inline cudaError_t cudaFuncSetSharedMemConfig(_Tp* kernel, cudaSharedMemConfig config) {
   return ::cudaFuncSetSharedMemConfig((const void*)kernel, config);
 }
 
-template <class T>
-inline cudaError_t cudaFuncGetName(const char** name, T* kernel) {
+template <class _Tp>
+inline cudaError_t cudaFuncGetName(const char** name, _Tp* kernel) {
   return ::cudaFuncGetName(name, (const void*)kernel);
 }
 
-template <class T>
-inline cudaError_t cudaGetKernel(cudaKernel_t* handle, T* kernel) {
+template <class _Tp>
+inline cudaError_t cudaGetKernel(cudaKernel_t* handle, _Tp* kernel) {
   return ::cudaGetKernel(handle, (const void*)kernel);
 }
 

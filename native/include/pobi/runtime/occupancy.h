@@ -18,20 +18,20 @@ inline cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* b
                                                                   shared_bytes, flags);
 }
 
-template <class T>
-inline cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, T* kernel, int blocks,
+template <class _Tp>
+inline cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, _Tp* kernel, int blocks,
                                                              int block_size) {
   return ::cudaOccupancyAvailableDynamicSMemPerBlock(bytes, (const void*)kernel, blocks, block_size);
 }
 
-template <class T>
-inline cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, T* kernel,
+template <class _Tp>
+inline cudaError_t cudaOccupancyMaxPotentialClusterSize(int* size, _Tp* kernel,
                                                         const cudaLaunchConfig_t* config) {
   return ::cudaOccupancyMaxPotentialClusterSize(size, (const void*)kernel, config);
 }
 
-template <class T>
-inline cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, T* kernel,
+template <class _Tp>
+inline cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, _Tp* kernel,
                                                   const cudaLaunchConfig_t* config) {
   return ::cudaOccupancyMaxActiveClusters(clusters, (const void*)kernel, config);
 }

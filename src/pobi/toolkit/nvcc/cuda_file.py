@@ -28,6 +28,8 @@ _SHARED_WITH_DEVICE = re.compile(
 _TAKES_NEXT_WORD = ("-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include")
 # clang would take these, and leave something that GCC's linker and libraries cannot use.
 _NOT_FOR_CLANG = re.compile(r"-f(openmp|lto|fat-lto|profile-|test-coverage)|--coverage$")
+_LAMBDA_KERNEL_NAME = re.compile(r'(?m)^@\d+ = private .* c"(_Z\w*Ul\w*E\d*_\w*)\\00"')
+_ENTRY = re.compile(r"\.entry\s+([\w$]+)")
 
 
 class CudaFile:
@@ -63,6 +65,7 @@ class CudaFile:
         host = self._host_command("-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(stand_in), *_TO_IR)
         ptx, ir = _side_by_side(lambda: self._device_pass(device), lambda: self._run(host))
         self._check_self_contained(ptx)
+        self._check_lambdas_agree(ir, ptx)
         self._warn_about_openmp()
         image = fatbin(ptx, self._options.architecture)
         self._workspace.keep(f"{self._source.stem}.fatbin", image)
@@ -127,6 +130,15 @@ class CudaFile:
             raise CompileError(
                 f"{self._source}: error: device code uses {', '.join(missing)}, which this file does not "
                 "define. If another file does, compile both with -rdc=true.\n"
+            )
+
+    def _check_lambdas_agree(self, ir: str, ptx: str) -> None:
+        """Lambdas are named by their order, so one that only the host sees makes a launch run another."""
+        registered = set(_LAMBDA_KERNEL_NAME.findall(ir))
+        if registered and (missing := registered - set(_ENTRY.findall(ptx))):
+            raise CompileError(
+                f"{self._source}: error: the host launches a kernel on a lambda that the device pass did not "
+                f"see ({min(missing)}). Move lambdas out of code that depends on __CUDA_ARCH__.\n"
             )
 
     def _warn_about_openmp(self) -> None:
