@@ -43,7 +43,7 @@ install_linker_script(lib64 libcudart_static.a "${runtime}")
 install_linker_script(lib64/stubs libcudart_static.a ../by-path/libcudart.so.13)
 
 # Builds link these by habit. pobi needs nothing from them.
-foreach(name libcudadevrt.a libculibos.a)
+foreach(name libcudadevrt.a libculibos.a libnvToolsExt.a)
   file(GENERATE OUTPUT ${name} CONTENT "!<arch>\n")
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION lib64)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION lib64/stubs)

@@ -42,3 +42,13 @@ def test_old_code_runs(tmp_path):
 @pytest.mark.parametrize("name", ["intrinsics", "groups", "library"])
 def test_unoptimised_code_runs(name, tmp_path):
     assert output_of(pobi_nvcc(PROGRAMS / f"{name}.cu", tmp_path / name, "-G")).endswith("PASS\n")
+
+
+def test_profiler_ranges_build_and_do_nothing(tmp_path):
+    source = """#include <nvtx3/nvToolsExt.h>
+    int main() {
+      nvtxRangePushA("step");
+      nvtxMarkW(L"here");
+      return nvtxRangePop() != NVTX_NO_PUSH_POP_TRACKING;
+    }"""
+    assert output_of(pobi_nvcc(source, tmp_path / "ranges", "-lnvToolsExt")) == ""

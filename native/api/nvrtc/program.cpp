@@ -6,8 +6,8 @@
 namespace pobi::nvrtc {
 namespace {
 
-constexpr int kArchitectures[] = {50, 52, 53, 60, 61,  62,  70,  72,  75, 80,
-                                  86, 87, 89, 90, 100, 103, 110, 120, 121};
+constexpr int kArchitectures[] = {50, 52, 53, 60, 61,  62,  70,  72,  75,  80, 86,
+                                  87, 88, 89, 90, 100, 101, 103, 110, 120, 121};
 
 // pobi makes no precompiled headers. Programs can read back what they set.
 std::atomic<size_t> pch_heap_size{256 << 20};

@@ -47,8 +47,8 @@ typedef struct nvtxEventAttributes_v2 {
     return NVTX_NO_PUSH_POP_TRACKING;                                                                        \
   }
 
-POBI_EVENTS(_Ap, char)
-POBI_EVENTS(_Wp, wchar_t)
+POBI_EVENTS(A, char)
+POBI_EVENTS(W, wchar_t)
 POBI_EVENTS(Ex, nvtxEventAttributes_t)
 
 static __inline__ void nvtxRangeEnd(nvtxRangeId_t range POBI_UNUSED) {}

@@ -15,11 +15,13 @@ _WARP_SIZE = re.compile(r"(?m)^(@warpSize =) external .*?addrspace\((\d)\) .*?i3
 _VARIABLE_SHIFT = re.compile(
     r"(?m)^  (%[\w.]+) = (shl|lshr|ashr) (?:nuw |nsw |exact )*i(32|64) ([^,]+), (%[\w.]+)(.*)"
 )
+_NARROW_CAST = re.compile(r"(?m)^  (%[\w.]+) = call (i8|i16) (@llvm\.fpto[su]i\.sat\.)\2(\.\w+\([^)]*\))(.*)")
 _ANNOTATIONS = "\n!nvvm.annotations = !{"
 
 
 def prepare(ir: str, relocatable: bool) -> str:
-    ir = _WARP_SIZE.sub(r"\1 internal addrspace(\2) constant i32 32", _clamp_shifts(ir))
+    ir = _WARP_SIZE.sub(r"\1 internal addrspace(\2) constant i32 32", ir)
+    ir = _wrap_narrow_casts(_clamp_shifts(ir))
     if relocatable:
         return _mark_managed_variables(_join_static_variables(ir))
     # No other file can call these, so the optimiser may inline them everywhere and drop them.
@@ -45,6 +47,18 @@ def _clamp_shifts(ir: str) -> str:
         return "\n".join(f"  {line}{rest}" for line in lines)
 
     return _VARIABLE_SHIFT.sub(clamp, ir)
+
+
+def _wrap_narrow_casts(ir: str) -> str:
+    """nvcc converts a float to `char` or `short` by way of 32 bits, so those wrap where `int` saturates."""
+
+    def widen(cast: re.Match[str]) -> str:
+        result, type, intrinsic, operand, rest = cast.groups()
+        wide = f"%cast.{result[1:]}"
+        lines = [f"{wide} = call i32 {intrinsic}i32{operand}", f"{result} = trunc i32 {wide} to {type}"]
+        return "\n".join(f"  {line}{rest}" for line in lines)
+
+    return _NARROW_CAST.sub(widen, ir)
 
 
 def _join_static_variables(ir: str) -> str:

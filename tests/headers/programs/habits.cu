@@ -21,10 +21,11 @@ __global__ void read_as_another_type(int* word, float* same_word) {
   word[1] = *word;
 }
 
-__global__ void overflow(int* out) {
+__global__ void overflow(int* out, float large) {
   float huge = 1e20f;
   out[0] = (1u << warpSize) - 1;
   out[1] = huge;
+  out[2] = static_cast<unsigned char>(large);
 }
 
 int main() {
@@ -43,9 +44,10 @@ int main() {
   synchronize();
   EXPECT(out[1], 0x40000000);
 
-  overflow<<<1, 1>>>(out);
+  overflow<<<1, 1>>>(out, 300.0f);
   synchronize();
   EXPECT(out[0], -1);
   EXPECT(out[1], 0x7fffffff);
+  EXPECT(out[2], 300 % 256);
   return finish();
 }

@@ -9,7 +9,7 @@
 
 namespace __pobi_math {
 
-template <class Fp>
+template <class _Fp>
 struct Format;
 
 template <>
@@ -28,89 +28,89 @@ struct Format<double> {
   static constexpr int bias = 1023;
 };
 
-template <class Fp>
-using Bits = typename Format<Fp>::Bits;
-template <class Fp>
-using Signed = typename Format<Fp>::Signed;
+template <class _Fp>
+using Bits = typename Format<_Fp>::Bits;
+template <class _Fp>
+using Signed = typename Format<_Fp>::Signed;
 
-#define __POBI_ELEMENTARY(Fp, suffix)                                              \
-  __POBI_MATH Fp fma(Fp a, Fp b, Fp c) { return __builtin_fma##suffix(a, b, c); }  \
-  __POBI_MATH Fp fabs(Fp x) { return __builtin_fabs##suffix(x); }                  \
-  __POBI_MATH Fp fmin(Fp x, Fp y) { return __builtin_fmin##suffix(x, y); }         \
-  __POBI_MATH Fp fmax(Fp x, Fp y) { return __builtin_fmax##suffix(x, y); }         \
-  __POBI_MATH Fp copysign(Fp x, Fp y) { return __builtin_copysign##suffix(x, y); } \
-  __POBI_MATH Fp sqrt(Fp x) { return __builtin_sqrt##suffix(x); }                  \
-  __POBI_MATH Fp rint(Fp x) { return __builtin_rint##suffix(x); }                  \
-  __POBI_MATH Fp nearbyint(Fp x) { return __builtin_rint##suffix(x); }             \
-  __POBI_MATH Fp trunc(Fp x) { return __builtin_trunc##suffix(x); }                \
-  __POBI_MATH Fp floor(Fp x) { return __builtin_floor##suffix(x); }                \
-  __POBI_MATH Fp ceil(Fp x) { return __builtin_ceil##suffix(x); }                  \
-  __POBI_MATH Bits<Fp> bits_of(Fp x) { return __builtin_bit_cast(Bits<Fp>, x); }   \
-  __POBI_MATH Fp from_bits(Bits<Fp> bits) { return __builtin_bit_cast(Fp, bits); } \
-  __POBI_MATH Fp polynomial(Fp, Fp constant) { return constant; }
+#define __POBI_ELEMENTARY(_Fp, suffix)                                                \
+  __POBI_MATH _Fp fma(_Fp a, _Fp b, _Fp c) { return __builtin_fma##suffix(a, b, c); } \
+  __POBI_MATH _Fp fabs(_Fp x) { return __builtin_fabs##suffix(x); }                   \
+  __POBI_MATH _Fp fmin(_Fp x, _Fp y) { return __builtin_fmin##suffix(x, y); }         \
+  __POBI_MATH _Fp fmax(_Fp x, _Fp y) { return __builtin_fmax##suffix(x, y); }         \
+  __POBI_MATH _Fp copysign(_Fp x, _Fp y) { return __builtin_copysign##suffix(x, y); } \
+  __POBI_MATH _Fp sqrt(_Fp x) { return __builtin_sqrt##suffix(x); }                   \
+  __POBI_MATH _Fp rint(_Fp x) { return __builtin_rint##suffix(x); }                   \
+  __POBI_MATH _Fp nearbyint(_Fp x) { return __builtin_rint##suffix(x); }              \
+  __POBI_MATH _Fp trunc(_Fp x) { return __builtin_trunc##suffix(x); }                 \
+  __POBI_MATH _Fp floor(_Fp x) { return __builtin_floor##suffix(x); }                 \
+  __POBI_MATH _Fp ceil(_Fp x) { return __builtin_ceil##suffix(x); }                   \
+  __POBI_MATH Bits<_Fp> bits_of(_Fp x) { return __builtin_bit_cast(Bits<_Fp>, x); }   \
+  __POBI_MATH _Fp from_bits(Bits<_Fp> bits) { return __builtin_bit_cast(_Fp, bits); } \
+  __POBI_MATH _Fp polynomial(_Fp, _Fp constant) { return constant; }
 __POBI_ELEMENTARY(float, f)
 __POBI_ELEMENTARY(double, )
 #undef __POBI_ELEMENTARY
 
 // Horner's rule. The coefficients start with the constant term.
-template <class Fp, class... Higher>
-__POBI_MATH Fp polynomial(Fp x, Fp constant, Fp linear, Higher... higher) {
+template <class _Fp, class... Higher>
+__POBI_MATH _Fp polynomial(_Fp x, _Fp constant, _Fp linear, Higher... higher) {
   return fma(polynomial(x, linear, higher...), x, constant);
 }
 
 // The polynomial whose coefficients are the first, the third, the fifth...
-template <class Fp, class... Skipped>
-__POBI_MATH Fp every_other(Fp, Fp constant, Skipped...) {
+template <class _Fp, class... Skipped>
+__POBI_MATH _Fp every_other(_Fp, _Fp constant, Skipped...) {
   return constant;
 }
 
-template <class Fp, class... Higher>
-__POBI_MATH Fp every_other(Fp x, Fp constant, Fp, Fp linear, Higher... higher) {
+template <class _Fp, class... Higher>
+__POBI_MATH _Fp every_other(_Fp x, _Fp constant, _Fp, _Fp linear, Higher... higher) {
   return fma(every_other(x, linear, higher...), x, constant);
 }
 
 // Evaluates the even and the odd terms side by side, so that a processor waits half as long. That loses
 // accuracy unless the terms fall quickly.
-template <class Fp, class... Higher>
-__POBI_MATH Fp split_polynomial(Fp x, Fp constant, Fp linear, Higher... higher) {
-  Fp square = x * x;
+template <class _Fp, class... Higher>
+__POBI_MATH _Fp split_polynomial(_Fp x, _Fp constant, _Fp linear, Higher... higher) {
+  _Fp square = x * x;
   return fma(fma(every_other(square, higher...), x, every_other(square, linear, higher...)), x, constant);
 }
 
-template <class Fp>
-__POBI_MATH constexpr Fp by_format(float if_float, double if_double) {
-  return sizeof(Fp) == sizeof(float) ? Fp(if_float) : Fp(if_double);
+template <class _Fp>
+__POBI_MATH constexpr _Fp by_format(float if_float, double if_double) {
+  return sizeof(_Fp) == sizeof(float) ? _Fp(if_float) : _Fp(if_double);
 }
 
-template <class Fp>
-__POBI_MATH constexpr Fp infinity() {
-  return Fp(__builtin_inff());
+template <class _Fp>
+__POBI_MATH constexpr _Fp infinity() {
+  return _Fp(__builtin_inff());
 }
 
-template <class Fp>
-__POBI_MATH constexpr Fp quiet_nan() {
-  return Fp(__builtin_nanf(""));
+template <class _Fp>
+__POBI_MATH constexpr _Fp quiet_nan() {
+  return _Fp(__builtin_nanf(""));
 }
 
-template <class Fp>
-__POBI_MATH bool is_finite(Fp x) {
-  return fabs(x) < infinity<Fp>();
+template <class _Fp>
+__POBI_MATH bool is_finite(_Fp x) {
+  return fabs(x) < infinity<_Fp>();
 }
 
-template <class Fp>
-__POBI_MATH bool has_exponent(Fp x) {
+template <class _Fp>
+__POBI_MATH bool has_exponent(_Fp x) {
   return (x != 0) & is_finite(x);
 }
 
-template <class Fp>
-__POBI_MATH bool is_negative(Fp x) {
-  return Signed<Fp>(bits_of(x)) < 0;
+template <class _Fp>
+__POBI_MATH bool is_negative(_Fp x) {
+  return Signed<_Fp>(bits_of(x)) < 0;
 }
 
 // x times the sign of `sign`.
-template <class Fp>
-__POBI_MATH Fp times_sign(Fp x, Fp sign) {
-  return from_bits(bits_of(x) ^ (bits_of(sign) & bits_of(-Fp(0))));
+template <class _Fp>
+__POBI_MATH _Fp times_sign(_Fp x, _Fp sign) {
+  return from_bits(bits_of(x) ^ (bits_of(sign) & bits_of(-_Fp(0))));
 }
 
 // These keep a NaN, which fmin and fmax would drop.
@@ -125,48 +125,48 @@ __POBI_MATH Number clamp(Number x, Number low, Number high) {
 }
 
 // The exponent must be that of a normal number.
-template <class Fp>
-__POBI_MATH Fp power_of_two(Signed<Fp> exponent) {
-  return from_bits(Bits<Fp>(exponent + Format<Fp>::bias) << Format<Fp>::fraction_bits);
+template <class _Fp>
+__POBI_MATH _Fp power_of_two(Signed<_Fp> exponent) {
+  return from_bits(Bits<_Fp>(exponent + Format<_Fp>::bias) << Format<_Fp>::fraction_bits);
 }
 
 // x * 2^exponent for x near 1. Two factors reach the subnormals and infinity, and only the second one rounds.
-template <class Fp>
-__POBI_MATH Fp scaled(Fp x, Signed<Fp> exponent) {
-  Signed<Fp> half = exponent >> 1;
-  return x * power_of_two<Fp>(half) * power_of_two<Fp>(exponent - half);
+template <class _Fp>
+__POBI_MATH _Fp scaled(_Fp x, Signed<_Fp> exponent) {
+  Signed<_Fp> half = exponent >> 1;
+  return x * power_of_two<_Fp>(half) * power_of_two<_Fp>(exponent - half);
 }
 
 // A whole number in both forms.
-template <class Fp>
+template <class _Fp>
 struct Whole {
-  Fp real;
-  Signed<Fp> integer;
+  _Fp real;
+  Signed<_Fp> integer;
 };
 
 // The whole number nearest to x * factor, which must be below 2^22 in float and 2^51 in double. Adding a
 // large constant rounds it and leaves it in the low bits, which is cheaper than a saturating conversion.
-template <class Fp>
-__POBI_MATH Whole<Fp> nearest_whole(Fp x, Fp factor = 1) {
-  Fp shift = Fp(1.5) * power_of_two<Fp>(Format<Fp>::fraction_bits);
-  Fp shifted = fma(x, factor, shift);
-  return {shifted - shift, Signed<Fp>(bits_of(shifted) - bits_of(shift))};
+template <class _Fp>
+__POBI_MATH Whole<_Fp> nearest_whole(_Fp x, _Fp factor = 1) {
+  _Fp shift = _Fp(1.5) * power_of_two<_Fp>(Format<_Fp>::fraction_bits);
+  _Fp shifted = fma(x, factor, shift);
+  return {shifted - shift, Signed<_Fp>(bits_of(shifted) - bits_of(shift))};
 }
 
-template <class Fp>
+template <class _Fp>
 struct Decomposed {
-  Fp mantissa;
+  _Fp mantissa;
   int exponent;
 };
 
 // A positive finite x as mantissa * 2^exponent, with the mantissa in [lowest, 2 lowest).
-template <class Fp>
-__POBI_MATH Decomposed<Fp> decompose(Fp x, Fp lowest) {
-  constexpr int shift = Format<Fp>::fraction_bits;
-  bool is_subnormal = x < power_of_two<Fp>(1 - Format<Fp>::bias);
-  Bits<Fp> bits = bits_of(is_subnormal ? x * power_of_two<Fp>(shift) : x);
-  Signed<Fp> exponent = Signed<Fp>(bits - bits_of(lowest)) >> shift;
-  return {from_bits(bits - (Bits<Fp>(exponent) << shift)), int(exponent) - (is_subnormal ? shift : 0)};
+template <class _Fp>
+__POBI_MATH Decomposed<_Fp> decompose(_Fp x, _Fp lowest) {
+  constexpr int shift = Format<_Fp>::fraction_bits;
+  bool is_subnormal = x < power_of_two<_Fp>(1 - Format<_Fp>::bias);
+  Bits<_Fp> bits = bits_of(is_subnormal ? x * power_of_two<_Fp>(shift) : x);
+  Signed<_Fp> exponent = Signed<_Fp>(bits - bits_of(lowest)) >> shift;
+  return {from_bits(bits - (Bits<_Fp>(exponent) << shift)), int(exponent) - (is_subnormal ? shift : 0)};
 }
 
 }  // namespace __pobi_math

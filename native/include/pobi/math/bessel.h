@@ -146,24 +146,24 @@ __POBI_MATH_LARGE double yn(int order, double x) {
   return order < 0 || x < 0 ? quiet_nan<double>() : rising_bessel(true, order, x);
 }
 
-template <class Fp>
-__POBI_MATH Fp j0(Fp x) {
+template <class _Fp>
+__POBI_MATH _Fp j0(_Fp x) {
   return low_bessel(false, 0, fabs(x));
 }
 
-template <class Fp>
-__POBI_MATH Fp j1(Fp x) {
+template <class _Fp>
+__POBI_MATH _Fp j1(_Fp x) {
   return times_sign(low_bessel(false, 1, fabs(x)), x);
 }
 
-template <class Fp>
-__POBI_MATH Fp y0(Fp x) {
-  return x < 0 ? quiet_nan<Fp>() : low_bessel(true, 0, x);
+template <class _Fp>
+__POBI_MATH _Fp y0(_Fp x) {
+  return x < 0 ? quiet_nan<_Fp>() : low_bessel(true, 0, x);
 }
 
-template <class Fp>
-__POBI_MATH Fp y1(Fp x) {
-  return x < 0 ? quiet_nan<Fp>() : low_bessel(true, 1, x);
+template <class _Fp>
+__POBI_MATH _Fp y1(_Fp x) {
+  return x < 0 ? quiet_nan<_Fp>() : low_bessel(true, 1, x);
 }
 
 // I of order 0 or 1, for x >= 0.

@@ -3,11 +3,11 @@
 
 #include "functions.h"
 
-#define __POBI_C_CLASSIFIERS(Fp, suffix)                                          \
-  __POBI_DEVICE_MATH int __isnan##suffix(Fp x) { return __builtin_isnan(x); }     \
-  __POBI_DEVICE_MATH int __isinf##suffix(Fp x) { return __builtin_isinf(x); }     \
-  __POBI_DEVICE_MATH int __finite##suffix(Fp x) { return __builtin_isfinite(x); } \
-  __POBI_DEVICE_MATH int __signbit##suffix(Fp x) { return __pobi_math::is_negative(x); }
+#define __POBI_C_CLASSIFIERS(_Fp, suffix)                                          \
+  __POBI_DEVICE_MATH int __isnan##suffix(_Fp x) { return __builtin_isnan(x); }     \
+  __POBI_DEVICE_MATH int __isinf##suffix(_Fp x) { return __builtin_isinf(x); }     \
+  __POBI_DEVICE_MATH int __finite##suffix(_Fp x) { return __builtin_isfinite(x); } \
+  __POBI_DEVICE_MATH int __signbit##suffix(_Fp x) { return __pobi_math::is_negative(x); }
 __POBI_C_CLASSIFIERS(float, f)
 __POBI_C_CLASSIFIERS(double, )
 #undef __POBI_C_CLASSIFIERS

@@ -263,69 +263,69 @@ __POBI_MATH double stirling_tail(double x) {
       -0.0005952323468723795, 0.0008404666253184638, -0.0017753270101875575);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> pi() {
-  return narrowed<Fp>(3.141592653589793, 1.2246467991473532e-16);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> pi() {
+  return narrowed<_Fp>(3.141592653589793, 1.2246467991473532e-16);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> half_pi() {
-  return narrowed<Fp>(1.5707963267948966, 6.123233995736766e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> half_pi() {
+  return narrowed<_Fp>(1.5707963267948966, 6.123233995736766e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> two_over_pi() {
-  return narrowed<Fp>(0.6366197723675814, -3.935735335036497e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> two_over_pi() {
+  return narrowed<_Fp>(0.6366197723675814, -3.935735335036497e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> sqrt_pi() {
-  return narrowed<Fp>(1.772453850905516, -7.666586499825799e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> sqrt_pi() {
+  return narrowed<_Fp>(1.772453850905516, -7.666586499825799e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> sqrt_2() {
-  return narrowed<Fp>(1.4142135623730951, -9.667293313452913e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> sqrt_2() {
+  return narrowed<_Fp>(1.4142135623730951, -9.667293313452913e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> ln_2() {
-  return narrowed<Fp>(0.6931471805599453, 2.3190468138462996e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> ln_2() {
+  return narrowed<_Fp>(0.6931471805599453, 2.3190468138462996e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> half_ln_2pi() {
-  return narrowed<Fp>(0.9189385332046728, -3.8782941580672414e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> half_ln_2pi() {
+  return narrowed<_Fp>(0.9189385332046728, -3.8782941580672414e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> log2_e() {
-  return narrowed<Fp>(1.4426950408889634, 2.0355273740931033e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> log2_e() {
+  return narrowed<_Fp>(1.4426950408889634, 2.0355273740931033e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> log2_10() {
-  return narrowed<Fp>(3.321928094887362, 1.661617516973592e-16);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> log2_10() {
+  return narrowed<_Fp>(3.321928094887362, 1.661617516973592e-16);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> log10_e() {
-  return narrowed<Fp>(0.4342944819032518, 1.098319650216765e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> log10_e() {
+  return narrowed<_Fp>(0.4342944819032518, 1.098319650216765e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> log10_2() {
-  return narrowed<Fp>(0.3010299956639812, -2.8037281277851704e-18);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> log10_2() {
+  return narrowed<_Fp>(0.3010299956639812, -2.8037281277851704e-18);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> two_thirds() {
-  return narrowed<Fp>(0.6666666666666666, 3.700743415417188e-17);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> two_thirds() {
+  return narrowed<_Fp>(0.6666666666666666, 3.700743415417188e-17);
 }
 
-template <class Fp>
-__POBI_MATH Pair<Fp> euler() {
-  return narrowed<Fp>(0.5772156649015329, -4.942915152430645e-18);
+template <class _Fp>
+__POBI_MATH Pair<_Fp> euler() {
+  return narrowed<_Fp>(0.5772156649015329, -4.942915152430645e-18);
 }
 
 // What is left of pi / 2 after both parts of half_pi().

@@ -80,18 +80,18 @@ using IfArithmetic =
   __POBI_DEVICE_MATH FloatResult name parameters(float) { return __pobi_math::chosen::name arguments; }    \
   __POBI_DEVICE_MATH DoubleResult name parameters(double) { return __pobi_math::chosen::name arguments; }
 
-#define __POBI_X(Fp) (Fp x)
-#define __POBI_XY(Fp) (Fp x, Fp y)
-#define __POBI_XYZ(Fp) (Fp x, Fp y, Fp z)
-#define __POBI_XYZW(Fp) (Fp x, Fp y, Fp z, Fp w)
-#define __POBI_X_INT(Fp) (Fp x, int n)
-#define __POBI_X_LONG(Fp) (Fp x, long n)
-#define __POBI_INT_X(Fp) (int n, Fp x)
-#define __POBI_X_EXPONENT(Fp) (Fp x, int* n)
-#define __POBI_X_WHOLE(Fp) (Fp x, Fp * whole)
-#define __POBI_XY_QUOTIENT(Fp) (Fp x, Fp y, int* n)
-#define __POBI_X_BOTH(Fp) (Fp x, Fp * sine, Fp * cosine)
-#define __POBI_COORDINATES(Fp) (int n, const Fp* coordinates)
+#define __POBI_X(_Fp) (_Fp x)
+#define __POBI_XY(_Fp) (_Fp x, _Fp y)
+#define __POBI_XYZ(_Fp) (_Fp x, _Fp y, _Fp z)
+#define __POBI_XYZW(_Fp) (_Fp x, _Fp y, _Fp z, _Fp w)
+#define __POBI_X_INT(_Fp) (_Fp x, int n)
+#define __POBI_X_LONG(_Fp) (_Fp x, long n)
+#define __POBI_INT_X(_Fp) (int n, _Fp x)
+#define __POBI_X_EXPONENT(_Fp) (_Fp x, int* n)
+#define __POBI_X_WHOLE(_Fp) (_Fp x, _Fp * whole)
+#define __POBI_XY_QUOTIENT(_Fp) (_Fp x, _Fp y, int* n)
+#define __POBI_X_BOTH(_Fp) (_Fp x, _Fp * sine, _Fp * cosine)
+#define __POBI_COORDINATES(_Fp) (int n, const _Fp* coordinates)
 
 #define __POBI_IN_STD(name) \
   namespace std {           \

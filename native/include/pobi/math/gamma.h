@@ -48,24 +48,24 @@ __POBI_MATH_LARGE Pair<double> long_lgamma(float narrow) {
   return pair(x > 0 ? mirrored : log(pi<double>().hi / fabs(x * sinpi(x))) - mirrored);
 }
 
-template <class Fp>
-__POBI_MATH bool is_gamma_pole(Fp x) {
+template <class _Fp>
+__POBI_MATH bool is_gamma_pole(_Fp x) {
   return x <= 0 && x == trunc(x);
 }
 
-template <class Fp>
-__POBI_MATH Fp lgamma(Fp x) {
-  if (is_gamma_pole(x)) return infinity<Fp>();
-  if (!(x < Fp(1e20))) return x * (log(x) - 1);
-  return Fp(long_lgamma(x).hi);
+template <class _Fp>
+__POBI_MATH _Fp lgamma(_Fp x) {
+  if (is_gamma_pole(x)) return infinity<_Fp>();
+  if (!(x < _Fp(1e20))) return x * (log(x) - 1);
+  return _Fp(long_lgamma(x).hi);
 }
 
-template <class Fp>
-__POBI_MATH Fp tgamma(Fp x) {
-  if (is_gamma_pole(x)) return x == 0 ? 1 / x : quiet_nan<Fp>();
-  if (!(x < 200)) return x * infinity<Fp>();
+template <class _Fp>
+__POBI_MATH _Fp tgamma(_Fp x) {
+  if (is_gamma_pole(x)) return x == 0 ? 1 / x : quiet_nan<_Fp>();
+  if (!(x < 200)) return x * infinity<_Fp>();
   bool is_below_zero = x < 0 && floor(x) != 2 * floor(x / 2);
-  return Fp(exp_times(long_lgamma(x), is_below_zero ? -1.0 : 1.0));
+  return _Fp(exp_times(long_lgamma(x), is_below_zero ? -1.0 : 1.0));
 }
 
 }  // namespace __pobi_math

@@ -6,9 +6,9 @@
 
 namespace __pobi_math {
 
-template <class Fp>
-__POBI_MATH Decomposed<Fp> decompose_around_one(Fp x) {
-  return decompose(x, sqrt_2<Fp>().hi / 2);
+template <class _Fp>
+__POBI_MATH Decomposed<_Fp> decompose_around_one(_Fp x) {
+  return decompose(x, sqrt_2<_Fp>().hi / 2);
 }
 
 // log(1 + f) - f.
@@ -23,55 +23,55 @@ __POBI_MATH double log1p_excess(double f) {
 }
 
 // `result`, unless x is outside the positive finite numbers.
-template <class Fp>
-__POBI_MATH Fp log_or_special(Fp x, Fp result) {
-  Fp not_positive = x == 0 ? -infinity<Fp>() : quiet_nan<Fp>();
-  Fp positive = x == infinity<Fp>() ? x : result;
+template <class _Fp>
+__POBI_MATH _Fp log_or_special(_Fp x, _Fp result) {
+  _Fp not_positive = x == 0 ? -infinity<_Fp>() : quiet_nan<_Fp>();
+  _Fp positive = x == infinity<_Fp>() ? x : result;
   return x > 0 ? positive : not_positive;
 }
 
-template <class Fp>
-__POBI_MATH Fp assemble_log(Fp exponent, Fp f, Fp excess) {
-  return fma(exponent, ln_2<Fp>().hi, f + fma(exponent, ln_2<Fp>().lo, excess));
+template <class _Fp>
+__POBI_MATH _Fp assemble_log(_Fp exponent, _Fp f, _Fp excess) {
+  return fma(exponent, ln_2<_Fp>().hi, f + fma(exponent, ln_2<_Fp>().lo, excess));
 }
 
-template <class Fp>
-__POBI_MATH Fp log(Fp x) {
-  Decomposed<Fp> parts = decompose_around_one(x);
-  Fp f = parts.mantissa - 1;
-  return log_or_special(x, assemble_log(Fp(parts.exponent), f, log1p_excess(f)));
+template <class _Fp>
+__POBI_MATH _Fp log(_Fp x) {
+  Decomposed<_Fp> parts = decompose_around_one(x);
+  _Fp f = parts.mantissa - 1;
+  return log_or_special(x, assemble_log(_Fp(parts.exponent), f, log1p_excess(f)));
 }
 
 // start + factor * log(1 + f).
-template <class Fp>
-__POBI_MATH Fp add_scaled_log1p(Pair<Fp> start, Pair<Fp> factor, Fp f) {
-  Fp head = fma(f, factor.hi, start.hi);
-  Fp lost = fma(f, factor.hi, start.hi - head);
+template <class _Fp>
+__POBI_MATH _Fp add_scaled_log1p(Pair<_Fp> start, Pair<_Fp> factor, _Fp f) {
+  _Fp head = fma(f, factor.hi, start.hi);
+  _Fp lost = fma(f, factor.hi, start.hi - head);
   return head + fma(log1p_excess(f), factor.hi, fma(f, factor.lo, lost + start.lo));
 }
 
-template <class Fp>
-__POBI_MATH Fp log2(Fp x) {
-  Decomposed<Fp> parts = decompose_around_one(x);
-  return log_or_special(x, add_scaled_log1p(pair(Fp(parts.exponent)), log2_e<Fp>(), parts.mantissa - 1));
+template <class _Fp>
+__POBI_MATH _Fp log2(_Fp x) {
+  Decomposed<_Fp> parts = decompose_around_one(x);
+  return log_or_special(x, add_scaled_log1p(pair(_Fp(parts.exponent)), log2_e<_Fp>(), parts.mantissa - 1));
 }
 
-template <class Fp>
-__POBI_MATH Fp log10(Fp x) {
-  Decomposed<Fp> parts = decompose_around_one(x);
-  Pair<Fp> start = exact_product(Fp(parts.exponent), log10_2<Fp>().hi);
-  start.lo = fma(Fp(parts.exponent), log10_2<Fp>().lo, start.lo);
-  return log_or_special(x, add_scaled_log1p(start, log10_e<Fp>(), parts.mantissa - 1));
+template <class _Fp>
+__POBI_MATH _Fp log10(_Fp x) {
+  Decomposed<_Fp> parts = decompose_around_one(x);
+  Pair<_Fp> start = exact_product(_Fp(parts.exponent), log10_2<_Fp>().hi);
+  start.lo = fma(_Fp(parts.exponent), log10_2<_Fp>().lo, start.lo);
+  return log_or_special(x, add_scaled_log1p(start, log10_e<_Fp>(), parts.mantissa - 1));
 }
 
-template <class Fp>
-__POBI_MATH Fp log1p(Fp x) {
-  Pair<Fp> sum = ordered_sum(Fp(1), x);
-  Decomposed<Fp> parts = decompose_around_one(sum.hi);
+template <class _Fp>
+__POBI_MATH _Fp log1p(_Fp x) {
+  Pair<_Fp> sum = ordered_sum(_Fp(1), x);
+  Decomposed<_Fp> parts = decompose_around_one(sum.hi);
   bool is_near = parts.exponent == 0;
-  Fp f = is_near ? x : parts.mantissa - 1;
-  Fp correction = is_near ? Fp(0) : sum.lo / sum.hi;
-  Fp result = assemble_log(Fp(parts.exponent), f, log1p_excess(f) + correction);
+  _Fp f = is_near ? x : parts.mantissa - 1;
+  _Fp correction = is_near ? _Fp(0) : sum.lo / sum.hi;
+  _Fp result = assemble_log(_Fp(parts.exponent), f, log1p_excess(f) + correction);
   return log_or_special(sum.hi, copysign(result, x));
 }
 
@@ -89,31 +89,31 @@ __POBI_MATH Pair<double> long_log(double x) {
 
 // log(1 + excess), where 1 + excess is x + sqrt(x^2 +- 1). For a huge x that is 2 x, whose square would
 // overflow.
-template <class Fp>
-__POBI_MATH Fp log_of_area(Fp x, Fp excess) {
-  bool is_huge = x > power_of_two<Fp>(Format<Fp>::fraction_bits + 2);
-  return log1p(is_huge ? x : excess) + (is_huge ? ln_2<Fp>().hi : Fp(0));
+template <class _Fp>
+__POBI_MATH _Fp log_of_area(_Fp x, _Fp excess) {
+  bool is_huge = x > power_of_two<_Fp>(Format<_Fp>::fraction_bits + 2);
+  return log1p(is_huge ? x : excess) + (is_huge ? ln_2<_Fp>().hi : _Fp(0));
 }
 
-template <class Fp>
-__POBI_MATH Fp asinh(Fp x) {
-  Fp size = fabs(x);
-  Fp ratio = size / (1 + sqrt(fma(x, x, Fp(1))));
+template <class _Fp>
+__POBI_MATH _Fp asinh(_Fp x) {
+  _Fp size = fabs(x);
+  _Fp ratio = size / (1 + sqrt(fma(x, x, _Fp(1))));
   return copysign(log_of_area(size, fma(size, ratio, size)), x);
 }
 
-template <class Fp>
-__POBI_MATH Fp acosh(Fp x) {
-  Fp above = x - 1;
-  Fp result = log_of_area(x, above + sqrt(fma(above, above, 2 * above)));
-  return x < 1 ? quiet_nan<Fp>() : result;
+template <class _Fp>
+__POBI_MATH _Fp acosh(_Fp x) {
+  _Fp above = x - 1;
+  _Fp result = log_of_area(x, above + sqrt(fma(above, above, 2 * above)));
+  return x < 1 ? quiet_nan<_Fp>() : result;
 }
 
-template <class Fp>
-__POBI_MATH Fp atanh(Fp x) {
-  Fp size = fabs(x);
-  Fp result = log1p(2 * fma(size, size / (1 - size), size)) / 2;
-  return size > 1 ? quiet_nan<Fp>() : copysign(result, x);
+template <class _Fp>
+__POBI_MATH _Fp atanh(_Fp x) {
+  _Fp size = fabs(x);
+  _Fp result = log1p(2 * fma(size, size / (1 - size), size)) / 2;
+  return size > 1 ? quiet_nan<_Fp>() : copysign(result, x);
 }
 
 }  // namespace __pobi_math

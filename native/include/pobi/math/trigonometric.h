@@ -6,10 +6,10 @@
 namespace __pobi_math {
 
 // quarters * pi / 2 + rest, where the rest is at most about pi / 4. Only the count's last two bits matter.
-template <class Fp>
+template <class _Fp>
 struct Angle {
-  Pair<Fp> rest;
-  Bits<Fp> quarters;
+  Pair<_Fp> rest;
+  Bits<_Fp> quarters;
 };
 
 // Multiplies x's integer mantissa by a window of the bits of 2 / pi: earlier bits would add whole turns, and
@@ -37,53 +37,53 @@ __POBI_MATH_LARGE Angle<double> reduce_huge_angle(double x) {
 }
 
 // x must not be negative.
-template <class Fp>
-__POBI_MATH Angle<Fp> reduce_angle(Fp x) {
-  Whole<Fp> n = nearest_whole(x, two_over_pi<Fp>().hi);
-  Fp exact = fma(n.real, -half_pi<Fp>().hi, x);
-  Fp close = fma(n.real, -half_pi<Fp>().lo, exact);
-  Fp lost = fma(n.real, -half_pi<Fp>().lo, exact - close);
-  Angle<Fp> angle = {{fma(n.real, -half_pi_rest(x), close), lost}, Bits<Fp>(n.integer)};
-  if (__builtin_expect((x > by_format<Fp>(1e5f, 1e9)) & (x < infinity<Fp>()), false)) {
+template <class _Fp>
+__POBI_MATH Angle<_Fp> reduce_angle(_Fp x) {
+  Whole<_Fp> n = nearest_whole(x, two_over_pi<_Fp>().hi);
+  _Fp exact = fma(n.real, -half_pi<_Fp>().hi, x);
+  _Fp close = fma(n.real, -half_pi<_Fp>().lo, exact);
+  _Fp lost = fma(n.real, -half_pi<_Fp>().lo, exact - close);
+  Angle<_Fp> angle = {{fma(n.real, -half_pi_rest(x), close), lost}, Bits<_Fp>(n.integer)};
+  if (__builtin_expect((x > by_format<_Fp>(1e5f, 1e9)) & (x < infinity<_Fp>()), false)) {
     Angle<double> huge = reduce_huge_angle(x);
-    angle = {narrowed<Fp>(huge.rest.hi, huge.rest.lo), Bits<Fp>(huge.quarters)};
+    angle = {narrowed<_Fp>(huge.rest.hi, huge.rest.lo), Bits<_Fp>(huge.quarters)};
   }
   return angle;
 }
 
 // The sine of an angle, from its quarter turns and the sine and cosine of its rest. A zero comes out
 // positive.
-template <class Fp>
-__POBI_MATH Fp turned(Bits<Fp> quarters, Fp sine, Fp cosine) {
-  Fp result = quarters & 1 ? cosine : sine;
+template <class _Fp>
+__POBI_MATH _Fp turned(Bits<_Fp> quarters, _Fp sine, _Fp cosine) {
+  _Fp result = quarters & 1 ? cosine : sine;
   return quarters & 2 ? 0 - result : result;
 }
 
-template <class Fp>
-__POBI_MATH void sincos(Fp x, Fp* sine, Fp* cosine) {
-  Angle<Fp> angle = reduce_angle(fabs(x));
-  Fp r = angle.rest.hi, square = r * r;
-  Fp s = fma(r * square, sin_tail(square), r);
-  Fp c = fma(square, cos_tail(square), Fp(1));
+template <class _Fp>
+__POBI_MATH void sincos(_Fp x, _Fp* sine, _Fp* cosine) {
+  Angle<_Fp> angle = reduce_angle(fabs(x));
+  _Fp r = angle.rest.hi, square = r * r;
+  _Fp s = fma(r * square, sin_tail(square), r);
+  _Fp c = fma(square, cos_tail(square), _Fp(1));
   *sine = times_sign(turned(angle.quarters, s, c), x);
   *cosine = turned(angle.quarters + 1, s, c);
 }
 
-template <class Fp>
-__POBI_MATH void sincospi(Fp x, Fp* sine, Fp* cosine) {
-  Fp within_turn = fma(Fp(-2), rint(fabs(x) / 2), fabs(x));
-  Whole<Fp> quarters = nearest_whole(within_turn, Fp(2));
-  Fp r = fma(quarters.real, Fp(-0.5), within_turn), square = r * r;
-  Fp s = fma(r, pi<Fp>().hi, r * fma(square, sinpi_tail(square), pi<Fp>().lo));
-  Fp c = fma(square, cospi_tail(square), Fp(1));
+template <class _Fp>
+__POBI_MATH void sincospi(_Fp x, _Fp* sine, _Fp* cosine) {
+  _Fp within_turn = fma(_Fp(-2), rint(fabs(x) / 2), fabs(x));
+  Whole<_Fp> quarters = nearest_whole(within_turn, _Fp(2));
+  _Fp r = fma(quarters.real, _Fp(-0.5), within_turn), square = r * r;
+  _Fp s = fma(r, pi<_Fp>().hi, r * fma(square, sinpi_tail(square), pi<_Fp>().lo));
+  _Fp c = fma(square, cospi_tail(square), _Fp(1));
   *sine = times_sign(turned(quarters.integer, s, c), x);
   *cosine = turned(quarters.integer + 1, s, c);
 }
 
 #define __POBI_ONE_OF_BOTH(name, both, wanted) \
-  template <class Fp>                          \
-  __POBI_MATH Fp name(Fp x) {                  \
-    Fp sine, cosine;                           \
+  template <class _Fp>                         \
+  __POBI_MATH _Fp name(_Fp x) {                \
+    _Fp sine, cosine;                          \
     both(x, &sine, &cosine);                   \
     return wanted;                             \
   }
@@ -112,60 +112,60 @@ __POBI_MATH double tan(double x) {
 }
 
 // quarters * pi / 2 + factor * (head + tail), where the factor is a signed power of two.
-template <class Fp>
-__POBI_MATH Fp from_quarters(Fp quarters, Fp factor, Fp head, Fp tail) {
-  return fma(quarters, half_pi<Fp>().hi, factor * head) + fma(quarters, half_pi<Fp>().lo, factor * tail);
+template <class _Fp>
+__POBI_MATH _Fp from_quarters(_Fp quarters, _Fp factor, _Fp head, _Fp tail) {
+  return fma(quarters, half_pi<_Fp>().hi, factor * head) + fma(quarters, half_pi<_Fp>().lo, factor * tail);
 }
 
 // The arcsine of x itself up to 1/2, and above that of sqrt((1 - x) / 2), which is half of acos(x).
-template <class Fp>
-__POBI_MATH Pair<Fp> reduced_asin(Fp x) {
-  bool is_near = x <= Fp(0.5);
-  Fp square = is_near ? x * x : fma(x, Fp(-0.5), Fp(0.5));
-  Fp root = sqrt(square);
-  Fp head = is_near ? x : root;
+template <class _Fp>
+__POBI_MATH Pair<_Fp> reduced_asin(_Fp x) {
+  bool is_near = x <= _Fp(0.5);
+  _Fp square = is_near ? x * x : fma(x, _Fp(-0.5), _Fp(0.5));
+  _Fp root = sqrt(square);
+  _Fp head = is_near ? x : root;
   return {head, head * square * asin_tail(square)};
 }
 
-template <class Fp>
-__POBI_MATH Fp asin(Fp x) {
-  Pair<Fp> angle = reduced_asin(fabs(x));
-  Fp far = from_quarters(Fp(1), Fp(-2), angle.hi, angle.lo);
-  return copysign(fabs(x) <= Fp(0.5) ? rounded(angle) : far, x);
+template <class _Fp>
+__POBI_MATH _Fp asin(_Fp x) {
+  Pair<_Fp> angle = reduced_asin(fabs(x));
+  _Fp far = from_quarters(_Fp(1), _Fp(-2), angle.hi, angle.lo);
+  return copysign(fabs(x) <= _Fp(0.5) ? rounded(angle) : far, x);
 }
 
-template <class Fp>
-__POBI_MATH Fp acos(Fp x) {
-  Pair<Fp> angle = reduced_asin(fabs(x));
-  bool is_near = fabs(x) <= Fp(0.5);
-  Fp quarters = is_near ? 1 : x < 0 ? 2 : 0;
-  return from_quarters(quarters, times_sign(is_near ? Fp(-1) : Fp(2), x), angle.hi, angle.lo);
+template <class _Fp>
+__POBI_MATH _Fp acos(_Fp x) {
+  Pair<_Fp> angle = reduced_asin(fabs(x));
+  bool is_near = fabs(x) <= _Fp(0.5);
+  _Fp quarters = is_near ? 1 : x < 0 ? 2 : 0;
+  return from_quarters(quarters, times_sign(is_near ? _Fp(-1) : _Fp(2), x), angle.hi, angle.lo);
 }
 
 // quarters * pi / 2 + sign * atan(ratio), for a ratio from 0 to 1.
-template <class Fp>
-__POBI_MATH Fp turned_atan(Fp quarters, Fp sign, Fp ratio) {
-  Fp square = ratio * ratio;
+template <class _Fp>
+__POBI_MATH _Fp turned_atan(_Fp quarters, _Fp sign, _Fp ratio) {
+  _Fp square = ratio * ratio;
   return from_quarters(quarters, sign, ratio, ratio * square * atan_tail(square));
 }
 
-template <class Fp>
-__POBI_MATH Fp atan(Fp x) {
-  Fp size = fabs(x), inverse = 1 / size;
+template <class _Fp>
+__POBI_MATH _Fp atan(_Fp x) {
+  _Fp size = fabs(x), inverse = 1 / size;
   bool is_steep = size > 1;
-  return copysign(turned_atan(Fp(is_steep), is_steep ? Fp(-1) : Fp(1), is_steep ? inverse : size), x);
+  return copysign(turned_atan(_Fp(is_steep), is_steep ? _Fp(-1) : _Fp(1), is_steep ? inverse : size), x);
 }
 
-template <class Fp>
-__POBI_MATH Fp atan2(Fp y, Fp x) {
-  Fp rise = fabs(y), run = fabs(x);
+template <class _Fp>
+__POBI_MATH _Fp atan2(_Fp y, _Fp x) {
+  _Fp rise = fabs(y), run = fabs(x);
   bool is_steep = rise > run;
-  Fp smaller = is_steep ? run : rise, larger = is_steep ? rise : run;
+  _Fp smaller = is_steep ? run : rise, larger = is_steep ? rise : run;
   // 0 / 0 and infinity / infinity have angles too.
-  Fp ratio = (rise == run ? Fp(run != 0) : smaller) / (rise == run ? Fp(1) : larger);
-  Fp along_axis = is_negative(x) ? 2 : 0;
-  Fp quarters = is_steep ? Fp(1) : along_axis;
-  Fp sign = times_sign(is_steep ? Fp(-1) : Fp(1), x);
+  _Fp ratio = (rise == run ? _Fp(run != 0) : smaller) / (rise == run ? _Fp(1) : larger);
+  _Fp along_axis = is_negative(x) ? 2 : 0;
+  _Fp quarters = is_steep ? _Fp(1) : along_axis;
+  _Fp sign = times_sign(is_steep ? _Fp(-1) : _Fp(1), x);
   return copysign(turned_atan(quarters, sign, ratio), y);
 }
 

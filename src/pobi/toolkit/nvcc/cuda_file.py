@@ -142,7 +142,13 @@ class CudaFile:
             )
 
     def _warn_about_openmp(self) -> None:
-        if self._uses_openmp and "-w" not in self._options.arguments and _has_openmp_directive(self._source):
+        if not self._uses_openmp or "-w" in self._options.arguments:
+            return
+        # The C++ library's parallel mode and Thrust's OpenMP back end have directives that nobody asked for.
+        own_files = [
+            name for name in self.files_read() if not name.startswith("/usr/") and "cccl" not in name
+        ]
+        if any(_has_openmp_directive(Path(name)) for name in {str(self._source), *own_files}):
             report(
                 f"{self._source}: warning: OpenMP directives in a CUDA file run on one thread. "
                 "Move them to a .cpp file to run them in parallel.\n"
