@@ -59,6 +59,8 @@ KernelWorkspace lend_workspace(const KernelLaunch& launch, const KernelImageHead
   size_t size = kPage + shared + local + frames;
   if (memory.size() < size) memory = Mapping(size);
   char* start = memory.data() + kPage;
+  // A masked access is many times slower if its idle lanes lie on a page that was never touched.
+  start[-1] = start[shared - kPage] = 0;
   return {start, start + shared, start + shared + local, processor};
 }
 
