@@ -37,12 +37,16 @@ def test_makefile(tmp_path):
     ],
     ids=["newest", "system", "system-CUDA_HOME"],
 )
-def test_cmake(folder, variable, value):
+def test_cmake(folder, variable, value, tmp_path):
     cmake = shutil.which("cmake", path=folder)
     if cmake is None:
         pytest.skip(f"there is no cmake in {folder}")
-    succeed(cmake, "-S", PROJECT, "-B", "build tree", env={variable: home() / value})
-    succeed(cmake, "--build", "build tree")
+    toolkit, settings = home(), {}
+    if " " in str(toolkit):  # CMake would cut the path there; this is the documented remedy
+        toolkit = settings["POBI_HOME"] = tmp_path / "home"
+        toolkit.symlink_to(home())
+    succeed(cmake, "-S", PROJECT, "-B", "build tree", env={**settings, variable: toolkit / value})
+    succeed(cmake, "--build", "build tree", env=settings)
     assert succeed("build tree/app") == ANSWER
 
 

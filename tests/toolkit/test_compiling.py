@@ -146,7 +146,8 @@ def test_one_file_compiled_twice_keeps_its_statics_apart():
 
 @pytest.mark.parametrize("flags", ["-g", "-O3 -rdc=true"])
 def test_managed_variables(capfd, flags):
-    assert nvcc(f"{Path(__file__).with_name('managed.cu')} {flags} -run") == 0
+    source = Path(__file__).with_name("managed.cu").read_text()
+    assert nvcc(f"managed.cu {flags} -run", managed_cu=source) == 0
     assert capfd.readouterr() == ("", "")
 
 
