@@ -35,6 +35,7 @@ struct Geometry {
   Shape grid;
   Shape block;
   size_t dynamic_shared_size;
+  bool cooperative = false;  // all blocks run at once, and may wait for each other
 };
 
 // Where the variables of one loaded module are.

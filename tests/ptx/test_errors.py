@@ -102,8 +102,7 @@ def test_a_missing_kernel():
 @pytest.mark.parametrize(
     "statement",
     [
-        "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r1, %r2}, {%r3, %r4}, {%r5}, {%r1, %r2};",
-        "tex.1d.v4.f32.s32 {%f1, %f2, %f3, %f4}, [%rd1, {%r1}];",
+        "wgmma.fence.sync.aligned;",
         "cp.async.cg.shared.global [%r1], [%rd1], 16;",
         "vadd.s32.u32.s32.sat %r1, %r2.b0, %r3.h0;",
         "mbarrier.init.shared::cta.b64 [%r1], 1;",

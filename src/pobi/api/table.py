@@ -144,7 +144,7 @@ def driver() -> Api:
         "CUresult",
         _read("driver/constants.toml"),
         _read_types("driver/types.toml"),
-        _read_functions("driver/functions.toml", "CUresult"),
+        _read_functions("driver/functions", "CUresult"),
     )
 
 
@@ -152,11 +152,11 @@ def runtime(version: int = max(RUNTIME_VERSIONS)) -> Api:
     """The runtime API of one of RUNTIME_VERSIONS."""
     status = "cudaError_t"
     types = _read_types("runtime/types.toml")
-    functions = _read_functions("runtime/functions.toml", status)
+    functions = _read_functions("runtime/functions", status)
     if version == 12:
         types |= cuda12_types()
         functions = {name: row for name, row in functions.items() if row.since is None}
-        functions |= _read_functions("runtime/functions_cuda12.toml", status, only_cuda12=True)
+        functions |= _read_functions("runtime/functions_cuda12", status, only_cuda12=True)
     soname = f"libcudart.so.{version}"
     return Api("runtime", soname, soname, status, _read("runtime/constants.toml"), types, functions)
 
@@ -179,9 +179,9 @@ def libraries() -> list[Api]:
 
 def _compiler_library(library: str, status: str, version: int) -> Api:
     name = library.lower()
-    functions = _read_functions(f"{name}/functions.toml", status)
+    functions = _read_functions(f"{name}/functions", status)
     if version == 12:
-        functions |= _read_functions(f"{name}/functions_cuda12.toml", status, only_cuda12=True)
+        functions |= _read_functions(f"{name}/functions_cuda12", status, only_cuda12=True)
     soname = f"lib{library}.so.{version}"
     return Api(name, soname, soname, status, {}, _read_types(f"{name}/types.toml"), functions)
 
@@ -231,9 +231,16 @@ def _read_types(path: str) -> dict[str, Type]:
     return {name: _parse_type(name, row) for name, row in _read(path).items()}
 
 
-def _read_functions(path: str, status: str, only_cuda12: bool = False) -> dict[str, Function]:
+def _read_rows(table: str) -> dict[str, Any]:
+    """A table is one file, or a folder with a file for each area."""
+    areas = sorted((_FOLDER / table).glob("*.toml"))
+    paths = [f"{table}/{area.name}" for area in areas] or [f"{table}.toml"]
+    return {name: row for path in paths for name, row in _read(path).items()}
+
+
+def _read_functions(table: str, status: str, only_cuda12: bool = False) -> dict[str, Function]:
     functions = {}
-    for name, row in _read(path).items():
+    for name, row in _read_rows(table).items():
         returns = row.pop("returns", status)
         parameters = tuple(map(_parse_parameter, row.pop("params"))) if "params" in row else None
         face = Face(row.pop("face")) if "face" in row else None

@@ -28,6 +28,7 @@ from pobi.ptx.syntax import (
     Sink,
     SpecialRegister,
     Targets,
+    Texel,
     VariableDeclaration,
     Vector,
 )
@@ -232,14 +233,17 @@ class _BodyParser:
         if tokens.next == "{":
             elements = tokens.enclosed("{", self._parse_scalar, "}")
             # Triton writes `{ %r1 }` for a scalar.
-            return elements[0] if len(elements) == 1 else Vector(elements)
-        operand = self._parse_scalar()
+            operand = elements[0] if len(elements) == 1 else Vector(elements)
+        else:
+            operand = self._parse_scalar()
         return Pair(operand, self._parse_scalar()) if tokens.accept("|") else operand
 
-    def _parse_address(self) -> Address:
+    def _parse_address(self) -> Address | Texel:
         tokens = self._tokens
         tokens.expect("[")
         base = self._parse_scalar()
+        if tokens.accept(","):
+            return self._parse_texel(base)
         if isinstance(base, int):
             address = Address(None, base)
         elif isinstance(base, Register | Name):
@@ -249,6 +253,20 @@ class _BodyParser:
         tokens.expect("]")
         tokens.accept(".unified")
         return address
+
+    def _parse_texel(self, handle: Operand) -> Texel:
+        tokens = self._tokens
+        sampler = None
+        if tokens.after_next == "," and tokens.next != "{":
+            sampler = self._parse_scalar()
+            tokens.expect(",")
+        if tokens.next == "{":
+            coordinates = tokens.enclosed("{", self._parse_scalar, "}")
+        else:
+            operand = self._parse_scalar()
+            coordinates = operand.elements if isinstance(operand, Vector) else [operand]
+        tokens.expect("]")
+        return Texel(handle, sampler, coordinates)
 
     def _parse_scalar(self) -> Operand:
         tokens = self._tokens

@@ -115,6 +115,15 @@ class Address:
 
 
 @dataclass(slots=True)
+class Texel:
+    """`[texture, {x, y}]` or `[texture, sampler, {x, y}]`. A surface is written in the same way."""
+
+    handle: Operand
+    sampler: Operand | None
+    coordinates: list[Operand]
+
+
+@dataclass(slots=True)
 class Vector:
     """`{a, b}`, or a register declared with .v2, .v4 or .b128."""
 
@@ -145,7 +154,9 @@ class Sink:
     """`_`: a result that is thrown away."""
 
 
-Operand = Register | SpecialRegister | Name | Address | Vector | Arguments | Pair | Negated | Sink | Number
+Operand = (
+    Register | SpecialRegister | Name | Address | Texel | Vector | Arguments | Pair | Negated | Sink | Number
+)
 
 # Statements
 

@@ -8,8 +8,7 @@ def _words(text: str) -> frozenset[str]:
 # The parser skips these instructions' operands, which have forms of their own.
 UNSUPPORTED_OPCODES = _words(
     """
-    mma wmma wgmma tcgen05 ldmatrix stmatrix movmatrix
-    tex tld4 txq istypep suld sust sured suq
+    wgmma tcgen05
     mbarrier cp tensormap multimem mapa getctarank clusterlaunchcontrol fabric
     alloca stacksave stackrestore
     vadd vsub vabsdiff vmin vmax vshl vshr vmad vset

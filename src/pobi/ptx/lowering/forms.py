@@ -94,6 +94,9 @@ class Rule:
 # By opcode, then by the name of its last type, which is empty for an instruction that has none.
 _RULES: dict[str, dict[str, Rule]] = {}
 
+# For an opcode with several types, whose rule takes them from among its modifiers.
+ANY_TYPES = "*"
+
 
 def lowers(names: str, types: str = "", pure: bool = True) -> Callable[[Lower], Lower]:
     """Register a rule for these opcodes with these types, both separated by spaces."""
@@ -123,6 +126,8 @@ def _decode_opcode(opcode: str) -> tuple[Rule, str, DataType, tuple[str, ...]]:
     for modifier in modifiers:
         if modifier in UNSUPPORTED_MODIFIERS.get(name, ()):
             raise UnsupportedError(f"pobi cannot run the .{modifier} form of this instruction yet")
+    if ANY_TYPES in _RULES[name]:
+        return _RULES[name][ANY_TYPES], name, _NO_TYPE, tuple(modifiers)
     positions = [position for position, modifier in enumerate(modifiers) if modifier in DATA_TYPES]
     type_name = modifiers.pop(positions[-1]) if positions else ""
     if type_name not in _RULES[name]:

@@ -15,9 +15,11 @@ from pobi.ptx.lowering import (  # noqa: F401
     conversions,
     floats,
     integers,
+    matrix,
     memory,
     moves,
     synchronization,
+    textures,
 )
 from pobi.ptx.lowering.calls import receive_arguments, return_results
 from pobi.ptx.lowering.emitter import Emitter
