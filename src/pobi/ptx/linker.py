@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import accumulate
 
 from pobi.ir.layout import align_up
 from pobi.ptx import limits
@@ -38,6 +39,9 @@ class Linker:
     def __init__(self, units: list[Unit]) -> None:
         self.units = units
         self._unit_of = {unit.source: unit for unit in units}
+        # The IR numbers lines straight through all the sources, so that one number also names the source.
+        line_counts = (unit.source.text.count("\n") + 1 for unit in units[:-1])
+        self.lines_before = dict(zip(self._unit_of, accumulate(line_counts, initial=0), strict=True))
         self._exported: dict[str, Symbol] = {}
         for unit in units:
             self._export(unit)

@@ -1,11 +1,13 @@
 """A PTX module, which is indexed at once and translated one kernel at a time."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from pobi.errors import InvalidPtxError, UnsupportedError
 from pobi.ir.nodes import Program
 from pobi.ptx.index import build_index
 from pobi.ptx.linker import Linker
+from pobi.ptx.locations import Location, Locator
 from pobi.ptx.lowering.function import check_function, lower_function
 from pobi.ptx.lowering.symbols import ProgramSymbols
 from pobi.ptx.scanner import scan
@@ -31,6 +33,7 @@ class PtxModule:
             for symbol, name in self._linker.names.items()
             if isinstance(symbol, FunctionDeclaration)
         }
+        self._locators: dict[int, Locator] = {}
 
     def translate(self, kernel_name: str) -> Program:
         """A fresh program of the kernel and all that it reaches. Nothing else is parsed."""
@@ -48,6 +51,15 @@ class PtxModule:
         except (InvalidPtxError, UnsupportedError) as error:
             raise type(error)(f"kernel {kernel_name}: {error}") from None
         return Program(self._interfaces[kernel_name], functions, symbols.module_variables())
+
+    def locate(self, line: int) -> Location:
+        """Where an IR instruction with this `line` came from, in the PTX and in the CUDA source."""
+        starts = list(self._linker.lines_before.values())
+        number = max(bisect_left(starts, line) - 1, 0)
+        if number not in self._locators:
+            self._locators[number] = Locator(self._linker.units[number])
+        ptx_line = line - starts[number]
+        return Location(number, ptx_line, self._locators[number].positions(ptx_line))
 
     def check(self) -> None:
         """Raise InvalidPtxError if any function is malformed. Unsupported instructions pass."""

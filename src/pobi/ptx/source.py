@@ -1,8 +1,9 @@
 """Turns PTX, as people really save it, into plain text with its line numbers kept."""
 
 import codecs
+import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from pobi.errors import InvalidPtxError, UnsupportedError
 from pobi.ptx import limits
@@ -15,6 +16,9 @@ _MARKED_ENCODINGS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
+_FILE_BEFORE_STRING = re.compile(r"\.file\s+(\d{1,10})\s*\Z")
+_FILE_REACH = 64  # how far before a string its `.file` may start
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|\\)")
 _LONGEST_QUOTE = 200
 
 
@@ -24,6 +28,7 @@ class Source:
 
     text: str
     label: str  # what messages call it
+    files: dict[int, str] = field(default_factory=dict)  # the paths that `.file` gives, by number
 
     def invalid(self, line: int, message: str) -> InvalidPtxError:
         return InvalidPtxError(f"{self.label} line {line}: {message}")
@@ -47,16 +52,49 @@ def read_source(content: bytes | str, label: str) -> Source:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
 
-    def blank(match: re.Match[str]) -> str:
+    source = Source(text, label)
+    return replace(source, text=_COMMENT_OR_STRING.sub(_Blanker(source).blank, text))
+
+
+class _Blanker:
+    """Gives the stand-in for each comment and string in turn, and keeps the strings that name files."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._previous_end = 0
+        self._open_file: int | None = None  # the number of the file that the previous string named
+
+    def blank(self, match: re.Match[str]) -> str:
         found = match[0]
         if found[0] == '"':
+            self._note_file(match)
             return '""'
         if found[1] == "*" and not found.endswith("*/", 2):
-            line = text.count("\n", 0, match.start()) + 1
-            raise Source(text, label).invalid(line, "this comment never ends; close it with `*/`")
+            line = self._source.text.count("\n", 0, match.start()) + 1
+            raise self._source.invalid(line, "this comment never ends; close it with `*/`")
         return "\n" * found.count("\n") or " "
 
-    return Source(_COMMENT_OR_STRING.sub(blank, text), label)
+    def _note_file(self, string: re.Match[str]) -> None:
+        """Compilers write `.file 1 "path"` or `.file 1 "folder" "name"`."""
+        files = self._source.files
+        start = max(self._previous_end, string.start() - _FILE_REACH)
+        before = self._source.text[start : string.start()]
+        number, self._open_file, self._previous_end = self._open_file, None, string.end()
+        if directive := _FILE_BEFORE_STRING.search(before):
+            self._open_file = int(directive[1])
+            files[self._open_file] = _unescape(string[0][1:-1])
+        elif number is not None and before.isspace():
+            files[number] = posixpath.join(files[number], _unescape(string[0][1:-1]))
+
+
+def _unescape(string: str) -> str:
+    """Compilers write a path's UTF-8 bytes as octal escapes. Other tools leave them as they are."""
+    raw = string.encode("latin-1" if max(string, default="") <= "\xff" else "utf-8", "replace")
+    raw = _ESCAPE.sub(lambda escape: b"\\" if escape[1] == b"\\" else bytes([int(escape[1], 8)]), raw)
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("latin-1")
 
 
 def _decode(content: bytes) -> str:
@@ -65,5 +103,5 @@ def _decode(content: bytes) -> str:
             return content.decode(encoding, "replace")
     if content[:2].count(0) == 1 and content[2:4].count(0) == 1:
         return content.decode("utf-16-le" if content[0] else "utf-16-be", "replace")
-    # Only comments and strings may hold anything but ASCII, and both are dropped.
+    # Only comments and strings may hold anything but ASCII.
     return content.removeprefix(codecs.BOM_UTF8).decode("latin-1")

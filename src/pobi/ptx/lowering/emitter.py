@@ -56,6 +56,8 @@ class Emitter(Builder):
         self.symbols = symbols
         self.declaration = declaration
         self.body = body
+        self.lines_before = symbols.linker.lines_before[declaration.source]
+        self.line = self.lines_before + declaration.line
         self.ssa = SsaBuilder(self.function)
         self.guard: Value | None = None
         self.carry = Register("carry", Type.PRED)

@@ -51,11 +51,10 @@ def _emit_function(
 ) -> Emitter:
     source = declaration.source
     code = Emitter(symbols, declaration, parse_body(declaration))
-    code.line = declaration.line
     try:
         receive_arguments(code)
     except UnsupportedError as error:
-        on_unsupported(source.unsupported(code.line, _explain(declaration.name, error)))
+        on_unsupported(source.unsupported(declaration.line, _explain(declaration.name, error)))
         return code
     for statement in code.body.statements:
         if isinstance(statement, Instruction):
@@ -80,7 +79,7 @@ def _explain(subject: str, error: UnsupportedError) -> str:
 
 
 def _lower_instruction(code: Emitter, instruction: Instruction) -> None:
-    code.line = instruction.line
+    code.line = code.lines_before + instruction.line
     code.guard = None
     rule, form = decode(instruction)
     if instruction.guard is None:
