@@ -53,7 +53,8 @@ AddressSpace& address_space() { return immortal<AddressSpace>(); }
 
 void* allocate(Context& context, size_t size, MemoryKind kind, unsigned flags) {
   if (size == 0) return nullptr;
-  std::shared_ptr<void> storage = context.device.allocate(size);
+  std::shared_ptr<void> storage =
+      kind == MemoryKind::kDevice ? context.device.allocate_movable(size) : context.device.allocate(size);
   char* base = static_cast<char*>(storage.get());
   address_space().add({base, size, kind, context.ordinal, &context, flags, std::move(storage)});
   return base;

@@ -3,12 +3,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
-#include <string>
 
 #include "core/context.h"
 #include "core/handles.h"
+#include "core/inventory.h"
 #include "core/memory_pool.h"
 #include "core/threads.h"
 #include "devices/cpu/device.h"
@@ -18,38 +17,6 @@ namespace {
 
 std::atomic<Platform*> instance{nullptr};
 std::atomic<bool> forked{false};
-
-std::string environment(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value && *value ? value : fallback;
-}
-
-uint32_t chosen_capability() {
-  std::string text = environment("POBI_CAPABILITY", "8.0");
-  unsigned major = 0;
-  unsigned minor = 0;
-  char extra;
-  if (std::sscanf(text.c_str(), "%2u.%1u%c", &major, &minor, &extra) != 2 || major < 1 || major > 99) {
-    throw Error(Status::kInvalidValue,
-                "POBI_CAPABILITY is \"" + text + "\"; set it to a compute capability such as 8.0");
-  }
-  return major * 10 + minor;
-}
-
-std::unique_ptr<Device> open_chosen_device() {
-  std::string name = environment("POBI_DEVICE", "cpu");
-  if (name == "cpu" || name == "cpu:0") return cpu::open_device();
-  throw Error(Status::kNoDevice, "there is no device \"" + name + "\"; `pobi devices` lists the choices");
-}
-
-// CUDA reads the list up to its first entry that names no device.
-bool first_device_is_visible() {
-  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (!visible) return true;
-  std::string list = visible;
-  std::string first = list.substr(0, list.find(','));
-  return first == "0" || first.compare(0, 4, "GPU-") == 0;
-}
 
 // Work still queued at exit is abandoned, as on a GPU. It must not go on into memory that the host's
 // destructors free, and those destructors must not wait for a kernel that never ends.
@@ -105,8 +72,10 @@ void DeviceSlot::reset_for_runtime() {
 }
 
 Platform::Platform() : capability(chosen_capability()) {
-  require(first_device_is_visible(), Status::kNoDevice);
-  slots_.push_back(std::make_unique<DeviceSlot>(open_chosen_device(), 0));
+  for (std::unique_ptr<Device>& device : cpu::open_devices(visible_devices())) {
+    slots_.push_back(std::make_unique<DeviceSlot>(std::move(device), device_count()));
+  }
+  require(!slots_.empty(), Status::kNoDevice);
 }
 
 DeviceSlot& Platform::slot(int ordinal) const {

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <map>
 #include <mutex>
 
+#include "core/descriptor.h"
 #include "core/immortal.h"
 #include "core/memory.h"
 #include "core/status.h"
@@ -77,15 +77,6 @@ Mapping mapping_at(const void* address) {
   auto found = holding(layout.mappings, address);
   require(found != layout.mappings.end());
   return found->second;
-}
-
-int require_descriptor(int descriptor) {
-  if (descriptor < 0 && errno == EMFILE) {
-    throw Error(Status::kOutOfMemory,
-                "each cuMemCreate needs a file descriptor, and none is left; raise `ulimit -n`");
-  }
-  require(descriptor >= 0, Status::kOperatingSystem);
-  return descriptor;
 }
 
 char* reserve_aligned(size_t size, size_t alignment, void* wish) {

@@ -1,50 +1,132 @@
 #include "devices/cpu/device.h"
 
+#include <cstring>
+#include <shared_mutex>
+
+#include "core/polling.h"
+#include "core/services.h"
 #include "devices/cpu/allocator.h"
 #include "devices/cpu/grid.h"
 #include "devices/cpu/host.h"
 #include "devices/cpu/image.h"
 #include "devices/cpu/transfer.h"
+#include "devices/cpu/words.h"
 #include "devices/cpu/workers.h"
 
 namespace pobi::cpu {
 namespace {
 
+// What all the devices have in common.
+struct Processor {
+  explicit Processor(uint32_t threads) : workers(threads) {}
+
+  Workers workers;
+
+  // Commands hold it shared, and a pause alone. A waiting pause must not keep new commands out, since a
+  // running kernel may be waiting for one of them, and glibc's lock does not.
+  std::shared_mutex activity;
+};
+
 class CpuDevice : public Device {
  public:
-  CpuDevice()
-      : info_{processor_name(), thread_count(), total_memory(), cache_size()},
-        available_at_start_(std::min(available_memory(), info_.total_memory)),
-        allocator_(info_.total_memory),
-        workers_(info_.processor_count) {}
+  CpuDevice(const DeviceInfo& info, std::shared_ptr<Processor> processor)
+      : info_(info),
+        processor_(std::move(processor)),
+        available_at_start_(available_memory_of(info)),
+        fixed_(info.total_memory),
+        movable_(info.total_memory) {}
 
   const DeviceInfo& info() const override { return info_; }
 
   // Pages cost nothing until they are touched, so the system's present figure would overstate this.
-  size_t free_memory() const override {
-    return available_at_start_ - std::min(allocator_.used(), available_at_start_);
+  size_t free_memory() const override { return available_at_start_ - std::min(used(), available_at_start_); }
+
+  std::shared_ptr<void> allocate(size_t size) override { return allocate_from(fixed_, size); }
+  std::shared_ptr<void> allocate_movable(size_t size) override { return allocate_from(movable_, size); }
+
+  void pause(const std::function<void()>& action) override {
+    std::lock_guard alone(processor_->activity);
+    action();
   }
 
-  std::shared_ptr<void> allocate(size_t size) override { return allocator_.allocate(size); }
+  bool can_access(const Device& peer) const override { return dynamic_cast<const CpuDevice*>(&peer); }
 
   std::shared_ptr<const Executable> load(jit::ModuleCode& code, const std::string& kernel,
                                          std::optional<Shape> block) override {
     return std::make_shared<Image>(kernel, code.cpu_image(kernel, block));
   }
 
-  void run(const Launch& launch, Services& services) override { run_grid(launch, services, workers_); }
-  void run(const Copy& copy) override { run_copy(copy, workers_); }
-  void run(const Fill& fill) override { run_fill(fill, workers_); }
+  void run(const Launch& launch, Services& services) override {
+    std::shared_lock active(processor_->activity);
+    run_grid(launch, services, processor_->workers);
+  }
+
+  void run(const Copy& copy) override {
+    std::shared_lock active(processor_->activity);
+    run_copy(copy, processor_->workers);
+  }
+
+  void run(const Fill& fill) override {
+    std::shared_lock active(processor_->activity);
+    run_fill(fill, processor_->workers);
+  }
+
+  void run(const WordOperation& operation, Services& services) override {
+    poll_until([&] {
+      std::shared_lock active(processor_->activity);
+      return services.cancelled() || attempt(operation);
+    });
+  }
 
  private:
+  size_t used() const { return fixed_.used() + movable_.used(); }
+
+  std::shared_ptr<void> allocate_from(Allocator& allocator, size_t size) {
+    require(size <= info_.total_memory - std::min(used(), info_.total_memory), Status::kOutOfMemory);
+    return allocator.allocate(size);
+  }
+
   const DeviceInfo info_;
+  const std::shared_ptr<Processor> processor_;
   const size_t available_at_start_;
-  Allocator allocator_;
-  Workers workers_;
+
+  // Two allocators, so that no page that may move holds anything that the host writes to.
+  Allocator fixed_;
+  Allocator movable_;
 };
+
+// The same in every process on the machine. It differs between devices from its first digits on, because
+// users abbreviate UUIDs.
+std::array<uint8_t, 16> uuid_of(const std::string& name, int number) {
+  const std::string identity = name + ":" + std::to_string(number);
+  const uint64_t halves[] = {std::hash<std::string>()(identity), std::hash<std::string>()(identity + "+")};
+  std::array<uint8_t, 16> uuid;
+  std::memcpy(uuid.data(), halves, uuid.size());
+  return uuid;
+}
 
 }  // namespace
 
-std::unique_ptr<Device> open_device() { return std::make_unique<CpuDevice>(); }
+std::vector<DeviceInfo> describe_devices() {
+  const int count = device_count();
+  DeviceInfo info{processor_name(), thread_count(), total_memory() / count, cache_size(), 0, {}};
+  std::vector<DeviceInfo> devices;
+  for (; info.number < count; ++info.number) {
+    info.uuid = uuid_of(info.name, info.number);
+    devices.push_back(info);
+  }
+  return devices;
+}
+
+std::vector<std::unique_ptr<Device>> open_devices(const std::vector<DeviceInfo>& chosen) {
+  auto processor = std::make_shared<Processor>(thread_count());
+  std::vector<std::unique_ptr<Device>> devices;
+  for (const DeviceInfo& info : chosen) devices.push_back(std::make_unique<CpuDevice>(info, processor));
+  return devices;
+}
+
+size_t available_memory_of(const DeviceInfo& info) {
+  return std::min(available_memory() / device_count(), info.total_memory);
+}
 
 }  // namespace pobi::cpu

@@ -14,6 +14,7 @@ namespace pobi::cpu {
 namespace {
 
 constexpr unsigned long kMaxThreads = 1024;
+constexpr unsigned long kMaxDevices = 16;
 
 // The rest of the first line that starts with `key`, or nothing.
 std::string read_line(const char* path, const std::string& key = "") {
@@ -36,6 +37,18 @@ uint32_t quota_cores() {
   return limited && period ? std::min((quota + period - 1) / period, kMaxThreads) : kMaxThreads;
 }
 
+uint32_t chosen_count(const std::string& variable, unsigned long limit, uint32_t fallback) {
+  const char* chosen = std::getenv(variable.c_str());
+  if (!chosen || !*chosen) return fallback;
+  char* end;
+  unsigned long count = std::strtoul(chosen, &end, 10);
+  if (*end || count < 1 || count > limit) {
+    throw Error(Status::kInvalidValue,
+                variable + " is \"" + chosen + "\"; set it to a number from 1 to " + std::to_string(limit));
+  }
+  return count;
+}
+
 }  // namespace
 
 std::string processor_name() {
@@ -45,16 +58,10 @@ std::string processor_name() {
 
 uint32_t thread_count() {
   uint32_t cores = std::max(std::min(available_cores(), quota_cores()), 1u);
-  const char* chosen = std::getenv("POBI_THREADS");
-  if (!chosen || !*chosen) return cores;
-  char* end;
-  unsigned long count = std::strtoul(chosen, &end, 10);
-  if (*end || count < 1 || count > kMaxThreads) {
-    throw Error(Status::kInvalidValue, std::string("POBI_THREADS is \"") + chosen +
-                                           "\"; set it to a number from 1 to " + std::to_string(kMaxThreads));
-  }
-  return count;
+  return chosen_count("POBI_THREADS", kMaxThreads, cores);
 }
+
+uint32_t device_count() { return chosen_count("POBI_CPU_DEVICES", kMaxDevices, 1); }
 
 size_t total_memory() {
   size_t physical = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);

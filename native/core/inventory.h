@@ -1,0 +1,28 @@
+// Which devices the environment asks for. Finding out opens nothing, so a process may still fork afterwards.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/device.h"
+
+namespace pobi {
+
+// POBI_CAPABILITY: 80 for 8.0.
+uint32_t chosen_capability();
+
+// Those that POBI_DEVICE selects. To a program, they are all that the machine has.
+std::vector<DeviceInfo> present_devices();
+
+// Those of them that CUDA_VISIBLE_DEVICES names, in its order.
+std::vector<DeviceInfo> visible_devices();
+
+// As in "GPU-01234567-89ab-cdef-0123-456789abcdef".
+std::string uuid_text(const DeviceInfo& info);
+
+// A device's PCI address is 0000:00:NUMBER.0. The text may lack the domain and the function.
+// Returns the number, or -1 for an address that no device can have.
+int device_number_at(const char* pci_address);
+
+}  // namespace pobi

@@ -1,0 +1,19 @@
+// Which contexts have been given access to which others' memory.
+#pragma once
+
+namespace pobi {
+
+class Context;
+
+// Whether kernels on one device can work on the memory of another. No device is its own peer.
+bool can_access_peer(int ordinal, int peer_ordinal);
+
+// Access goes one way, from `context` to `peer`.
+void enable_peer_access(const Context& context, const Context& peer);
+void disable_peer_access(const Context& context, const Context& peer);
+bool has_peer_access(const Context& context, const Context& peer);
+
+// Ends all access from and to a context.
+void forget_peers(const Context& context);
+
+}  // namespace pobi
