@@ -47,6 +47,7 @@ class Piece:
 
     versions: tuple[Version, ...]
     plain_text: bool = False  # given as PTX text, and so perhaps never seen by a compiler
+    fatbin: memoryview | None = None  # the whole fatbin that it came from, as a program registers it
 
     @property
     def has_ptx(self) -> bool:

@@ -36,7 +36,7 @@ def read_fatbins(data: memoryview, origin: str) -> Iterator[Piece]:
         start, position = _locate_entries(data, found.start(), origin)
         versions = tuple(_read_entries(data[start:position], origin))
         if versions:
-            yield Piece(versions)
+            yield Piece(versions, fatbin=data[found.start() : position])
 
 
 def _locate_entries(data: memoryview, position: int, origin: str) -> tuple[int, int]:

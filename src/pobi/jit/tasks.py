@@ -11,6 +11,9 @@ from pobi.jit.protocol import Job, Task
 from pobi.ptx import PtxModule
 from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions, Mode
 
+# Checking takes about a second for this much text.
+LARGEST_CHECKED_TEXT = 512 << 10
+
 
 class OpenModule:
     """A module that has been decompressed and scanned."""
@@ -30,9 +33,9 @@ class OpenModule:
         return self._cpu_image(job)
 
     def _index(self) -> bytes:
-        # Programs expect bad text to fail as it is loaded. A fatbin's PTX comes from a compiler and can
-        # be huge, so there each kernel is parsed only when it is launched.
-        if self._is_plain_text:
+        # Programs expect bad text to fail as it is loaded. A fatbin's PTX, like any long text, comes from a
+        # compiler, so there each kernel is parsed only when it is launched.
+        if self._is_plain_text and self.size <= LARGEST_CHECKED_TEXT:
             self._ptx.check()
         return encode_index(self._ptx.index)
 

@@ -1,6 +1,7 @@
 """Lowers a function statement by statement, and applies instructions' guards."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from pobi.errors import InvalidPtxError, UnsupportedError
 from pobi.ir.nodes import Function
@@ -31,9 +32,17 @@ from pobi.ptx.source import quote
 from pobi.ptx.syntax import FunctionDeclaration, Instruction, Label
 
 
+class Refusal(NamedTuple):
+    instruction: Instruction | None  # None where it is the function's header that pobi cannot run
+    error: UnsupportedError
+
+
 def lower_function(symbols: ProgramSymbols, declaration: FunctionDeclaration) -> Function:
-    def refuse(error: UnsupportedError) -> None:
-        raise error
+    def refuse(refusal: Refusal) -> None:
+        instruction = refusal.instruction
+        subject = instruction.opcode if instruction else declaration.name
+        line = (instruction or declaration).line
+        raise declaration.source.unsupported(line, _explain(subject, refusal.error)) from None
 
     code = _emit_function(symbols, declaration, on_unsupported=refuse)
     code.ssa.finish()
@@ -41,20 +50,27 @@ def lower_function(symbols: ProgramSymbols, declaration: FunctionDeclaration) ->
 
 
 def check_function(symbols: ProgramSymbols, declaration: FunctionDeclaration) -> None:
-    _emit_function(symbols, declaration, on_unsupported=lambda error: None)
+    _emit_function(symbols, declaration, on_unsupported=lambda refusal: None)
+
+
+def find_refusals(symbols: ProgramSymbols, declaration: FunctionDeclaration) -> list[Refusal]:
+    """All that `lower_function` would refuse, and not only the first. Malformed text still raises."""
+    refusals: list[Refusal] = []
+    _emit_function(symbols, declaration, on_unsupported=refusals.append)
+    return refusals
 
 
 def _emit_function(
     symbols: ProgramSymbols,
     declaration: FunctionDeclaration,
-    on_unsupported: Callable[[UnsupportedError], None],
+    on_unsupported: Callable[[Refusal], None],
 ) -> Emitter:
     source = declaration.source
     code = Emitter(symbols, declaration, parse_body(declaration))
     try:
         receive_arguments(code)
     except UnsupportedError as error:
-        on_unsupported(source.unsupported(declaration.line, _explain(declaration.name, error)))
+        on_unsupported(Refusal(None, error))
         return code
     for statement in code.body.statements:
         if isinstance(statement, Instruction):
@@ -63,7 +79,7 @@ def _emit_function(
             except InvalidPtxError as error:
                 raise source.invalid(statement.line, f"{quote(statement.opcode)}: {error}") from None
             except UnsupportedError as error:
-                on_unsupported(source.unsupported(statement.line, _explain(statement.opcode, error)))
+                on_unsupported(Refusal(statement, error))
         elif isinstance(statement, Label):
             code.continue_in(code.block_of(statement))
         elif statement.space == "param":

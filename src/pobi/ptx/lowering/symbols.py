@@ -28,6 +28,7 @@ class UndefinedSymbolError(UnsupportedError):
 
     def __init__(self, symbol: Symbol) -> None:
         super().__init__(f"neither pobi nor any linked module defines {quote(symbol.name)}")
+        self.symbol = symbol
 
 
 class ProgramSymbols:
