@@ -125,6 +125,10 @@ class Op(Enum):
     GET = _row("-> T", "Reads a cell; unspecified before the first set.", "cell", Effect.READ)
     SET = _row("T ->", "Writes a cell.", "cell", Effect.WRITE)
 
+    # A thread allocates local memory by lowering its stack pointer. Calls and returns leave that alone.
+    GET_STACK = _row("-> i32", "The lowest local address that is allocated.", "", Effect.READ)
+    SET_STACK = _row("i32 ->", "Moves the stack pointer; past the room, a stack overflow.", "", Effect.WRITE)
+
     # The thread and its surroundings
     SPECIAL = _row("-> i32", "A fact about the thread or the launch.", "special")
     CLOCK = _row("-> i64", "Nanoseconds on a clock that never goes back.", "", Effect.WRITE)

@@ -126,7 +126,7 @@ class BlockRun:
         if frame is None:
             function = launch.program.functions[call.instr.attrs.callee]
             local_offset = caller.local_offset + launch.frame_sizes[caller.function]
-            out_of_memory = local_offset + launch.frame_sizes[function] > launch.local_size
+            out_of_memory = local_offset + launch.frame_sizes[function] > launch.frames_end
             if out_of_memory or caller.depth == MAX_CALL_DEPTH:
                 raise self._fault(Fault.STACK_OVERFLOW, call)
             registers = Registers(launch.thread_count)

@@ -8,13 +8,13 @@ import numpy as np
 from pobi.ir.interface import Dim3
 from pobi.ir.interpreter import memory
 from pobi.ir.interpreter.frames import Frame, Registers
-from pobi.ir.interpreter.launch import Launch
+from pobi.ir.interpreter.launch import KernelFault, Launch
 from pobi.ir.interpreter.rendezvous import lane_mask
 from pobi.ir.interpreter.services import serve
 from pobi.ir.nodes import Instr, Variable
 from pobi.ir.ops import MEMORY_ACCESSES, Op
 from pobi.ir.semantics import UNSIGNED, VALUE_OPS, Array, evaluate
-from pobi.ir.types import WARP_SIZE, Space, Special, Type
+from pobi.ir.types import WARP_SIZE, Fault, Space, Special, Type
 
 
 class Executor:
@@ -23,6 +23,7 @@ class Executor:
     def __init__(self, launch: Launch, block_index: Dim3) -> None:
         self._launch = launch
         self._memory = memory.Memory(launch)
+        self._stack_pointers = np.full(launch.thread_count, launch.local_size, np.uint32)
         self._cells = Registers(launch.thread_count)
         self._specials = _specials(launch, block_index)
 
@@ -61,6 +62,13 @@ class Executor:
                 return [self._memory.from_generic(attrs.space, args[0], threads)]
             case Op.IN_SPACE:
                 return [self._memory.in_space(attrs.space, args[0])]
+            case Op.GET_STACK:
+                return [self._stack_pointers[threads]]
+            case Op.SET_STACK:
+                if np.any((args[0] < self._launch.frames_end) | (args[0] > self._launch.local_size)):
+                    raise KernelFault(Fault.STACK_OVERFLOW, frame.function.name, self._launch.output)
+                self._stack_pointers[threads] = args[0]
+                return []
             case Op.GET if attrs.cell is not None:
                 return [self._cells.read(attrs.cell, threads)]
             case Op.SET if attrs.cell is not None:

@@ -10,12 +10,13 @@ from pobi.ir.interface import Dim3
 from pobi.ir.layout import align_up, pack, shared_layout
 from pobi.ir.loops import find_loops
 from pobi.ir.nodes import Block, Function, Program
+from pobi.ir.ops import Op
 from pobi.ir.semantics import Array
 from pobi.ir.types import Fault
 
 # Whatever the IR leaves unspecified is made of this byte, so that a kernel that depends on it shows.
 POISON = 0xCD
-# Local memory for recursion, beyond one call of every function.
+# Local memory for recursion, beyond one call of every function, and as much again for `set_stack`.
 _STACK_SIZE = 16 * 1024
 
 
@@ -55,7 +56,9 @@ class Launch:
             function: align_up(layout.size, self.frame_align) for function, layout in self.locals.items()
         }
         stack_size = align_up(_STACK_SIZE, self.frame_align) if len(functions) > 1 else 0
-        self.local_size = sum(self.frame_sizes.values()) + stack_size
+        self.frames_end = sum(self.frame_sizes.values()) + stack_size
+        allocates = any(instr.op is Op.GET_STACK for each in functions for instr in each.instructions())
+        self.local_size = self.frames_end + align_up(_STACK_SIZE, self.frame_align) * allocates
         self.block_order = {
             block: number for function in functions for number, block in enumerate(_program_order(function))
         }
