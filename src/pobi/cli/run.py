@@ -10,11 +10,12 @@ from pobi.launcher.start import StartError, start, start_image
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = (
-        "pobi run [--device D] [--capability X.Y] -- PROGRAM [ARGUMENT ...]\n"
-        "       pobi run [--device D] [--capability X.Y] [--nvcc=OPTIONS] SOURCE.cu [--] [ARGUMENT ...]"
+        "pobi run [OPTION ...] -- PROGRAM [ARGUMENT ...]\n"
+        "       pobi run [OPTION ...] [--nvcc=OPTIONS] SOURCE.cu [--] [ARGUMENT ...]"
     )
     parser.epilog = "example: pobi run app.cu -- --size 1024"
     parser.add_argument("--device", metavar="D", help="a device that `pobi devices` lists (default: cpu)")
+    parser.add_argument("--cpu-devices", metavar="N", help="offer the CPU as N devices (default: 1)")
     parser.add_argument("--capability", metavar="X.Y", help="the compute capability to report (default: 8.0)")
     parser.add_argument(
         "--nvcc", metavar="OPTIONS", action="append", default=[], help="options and more inputs for the build"
@@ -31,7 +32,10 @@ def run(arguments: argparse.Namespace) -> int:
     is_source = _is_source(command[0])
     if arguments.nvcc and not is_source:
         arguments.parser.error("--nvcc is for a .cu file")
-    environment = program_environment(inherited_environment(), arguments.device, arguments.capability)
+    given = inherited_environment()
+    if arguments.cpu_devices is not None:
+        given["POBI_CPU_DEVICES"] = arguments.cpu_devices
+    environment = program_environment(given, arguments.device, arguments.capability)
     try:
         if is_source:
             return _build_and_start(command, " ".join(arguments.nvcc), environment)

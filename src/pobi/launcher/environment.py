@@ -10,6 +10,8 @@ from pobi.home import library
 
 AUDITOR_NAME = "libpobi_loader.so"
 
+_MOST_CPU_DEVICES = 16
+
 # glibc skips a longer entry of LD_AUDIT without a word, and the program would run on NVIDIA's libraries.
 _LONGEST_AUDITOR_PATH = 254
 
@@ -45,8 +47,9 @@ def program_environment(
         environment["POBI_DEVICE"] = device
     if capability is not None:
         environment["POBI_CAPABILITY"] = capability
+    cpu_devices = _parse_cpu_devices(environment.get("POBI_CPU_DEVICES") or "1")
     if device is not None or base.get("POBI_DEVICE"):
-        _check_device(environment["POBI_DEVICE"])
+        _check_device(environment["POBI_DEVICE"], cpu_devices)
     if capability is not None or base.get("POBI_CAPABILITY"):
         parse_capability(environment["POBI_CAPABILITY"])
 
@@ -66,9 +69,19 @@ def parse_capability(text: str) -> int:
     return int(match[1]) * 10 + int(match[2])
 
 
-def _check_device(name: str) -> None:
-    if name not in ("cpu", "cpu:0"):
-        raise PobiError(f"there is no device {name!r}. `pobi devices` lists them.")
+def _parse_cpu_devices(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,2}", text) or not 1 <= int(text) <= _MOST_CPU_DEVICES:
+        raise PobiError(
+            f"{text!r} is not a number of CPU devices. "
+            f"Set --cpu-devices or POBI_CPU_DEVICES to a number from 1 to {_MOST_CPU_DEVICES}."
+        )
+    return int(text)
+
+
+def _check_device(name: str, cpu_devices: int) -> None:
+    if name not in ("cpu", *(f"cpu:{number}" for number in range(cpu_devices))):
+        remedy = ", and --cpu-devices adds more" if name.startswith("cpu:") else ""
+        raise PobiError(f"there is no device {name!r}. `pobi devices` lists them{remedy}.")
 
 
 def _auditors(present: str) -> str:
