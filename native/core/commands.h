@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "core/status.h"
+#include "core/word_operation.h"
 
 namespace pobi {
 
@@ -107,6 +108,6 @@ struct HostTask {
   std::function<void(Status)> function;
 };
 
-using Command = std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask>;
+using Command = std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask, WordOperation>;
 
 }  // namespace pobi

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "core/memory_pool.h"
 #include "core/module.h"
+#include "core/peers.h"
 #include "core/platform.h"
 #include "core/thread_state.h"
 #include "core/threads.h"
@@ -64,7 +65,9 @@ void Context::reset() {
   handles<Event>().remove_owned_by(this);
   for (const auto& module : handles<Module>().remove_owned_by(this)) module->drop_function_handles();
   address_space().remove_owned_by(*this);
+  forget_peers(*this);
   services.reset();
+  persisting_cache_size = 0;
   stack_size = kDefaultStackSize;
   failure_ = Status::kSuccess;
 }
@@ -82,6 +85,7 @@ void Context::execute(const Command& command) try {
   if (const auto* launch = std::get_if<Launch>(&command)) return device.run(*launch, services);
   if (const auto* copy = std::get_if<Copy>(&command)) return device.run(*copy);
   if (const auto* fill = std::get_if<Fill>(&command)) return device.run(*fill);
+  if (const auto* word = std::get_if<WordOperation>(&command)) return device.run(*word, services);
   if (const auto* record = std::get_if<Record>(&command)) *record->time_ns = now_ns();
 } catch (const std::exception&) {
   fail(current_error());
@@ -91,7 +95,7 @@ Context& bound_context() {
   ThreadState& thread = this_thread();
   if (thread.contexts.empty()) {
     require(thread.implicit_context, Status::kInvalidContext);
-    thread.contexts.push_back(&platform().slot(0).primary_context());
+    thread.contexts.push_back(&platform().slot(thread.default_device).primary_context());
   }
   Context& context = *thread.contexts.back();
   if (thread.implicit_context && context.primary) platform().slot(context.ordinal).retain_for_runtime();

@@ -44,12 +44,14 @@ class Context {
 
   static constexpr uint32_t kDefaultStackSize = 1024;
   std::atomic<bool> alive{false};
+  std::atomic<int> attachments{1};  // for cuCtxAttach and cuCtxDetach
   std::atomic<unsigned> flags{0};
   std::atomic<uint32_t> stack_size{kDefaultStackSize};
 
   // Tuning for hardware that we do not have. Programs can read back what they set.
   std::atomic<int> cache_preference{0};
   std::atomic<size_t> fetch_granularity{64};
+  std::atomic<size_t> persisting_cache_size{0};
 
  private:
   Context(Device& device, int ordinal, bool primary);

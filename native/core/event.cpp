@@ -1,6 +1,7 @@
 #include "core/event.h"
 
 #include "core/context.h"
+#include "core/shared_event.h"
 #include "core/stream.h"
 
 namespace pobi {
@@ -12,6 +13,7 @@ Event::Mark Event::latest() const {
 
 void Event::record(Stream& stream) {
   require(&stream.context == &context_, Status::kInvalidHandle);
+  if (shared) shared->record(stream);
   auto time_ns = std::make_shared<std::atomic<uint64_t>>(0);
   Point point = stream.submit(Record{time_ns});
   std::lock_guard lock(mutex_);
@@ -19,14 +21,18 @@ void Event::record(Stream& stream) {
 }
 
 bool Event::happened() const {
-  bool reached = latest().point.reached();
+  bool reached = shared ? shared->happened() : latest().point.reached();
   context_.check();
   return reached;
 }
 
-void Event::synchronize() const { context_.wait_for({latest().point}); }
+void Event::synchronize() const {
+  if (shared) return shared->synchronize(context_);
+  context_.wait_for({latest().point});
+}
 
 void Event::hold_up(Stream& stream) const {
+  if (shared) return shared->hold_up(stream);
   Point point = latest().point;
   if (!point.reached()) stream.submit(Wait{std::move(point)});
 }

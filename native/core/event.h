@@ -9,10 +9,12 @@
 namespace pobi {
 
 class Context;
+class SharedEvent;
 
 class Event {
  public:
-  Event(Context& context, bool timed) : context_(context), timed_(timed) {}
+  Event(Context& context, bool timed, std::shared_ptr<SharedEvent> shared = nullptr)
+      : shared(std::move(shared)), context_(context), timed_(timed) {}
 
   void record(Stream& stream);
 
@@ -23,6 +25,8 @@ class Event {
 
   // kNotReady unless both have happened.
   static Status elapsed(const Event& start, const Event& end, float& milliseconds);
+
+  const std::shared_ptr<SharedEvent> shared;  // of an interprocess event
 
  private:
   struct Mark {

@@ -38,6 +38,7 @@ class Scheduler {
       make_ready(busy_.back());
     }
     add_implicit_waits(stream);
+    add_context_waits(stream);
     push(stream, std::move(command));
     dispatch();
     return {stream.shared_from_this(), stream.submitted_};
@@ -51,6 +52,11 @@ class Scheduler {
       if (wanted(*stream)) ends.push_back({stream, stream->submitted_});
     }
     return ends;
+  }
+
+  void hold_up(const Context& context, Point point) {
+    SpinningLock lock(mutex_);
+    context_waits_.emplace_back(&context, std::move(point));
   }
 
   void sleep_until(const Point& point) {
@@ -77,6 +83,15 @@ class Scheduler {
         stream.legacy_count_awaited_ = other->submitted_;
       }
       push(stream, Wait{{other, other->submitted_}});
+    }
+  }
+
+  void add_context_waits(Stream& stream) {
+    auto is_over = [](const auto& wait) { return wait.second.reached(); };
+    context_waits_.erase(std::remove_if(context_waits_.begin(), context_waits_.end(), is_over),
+                         context_waits_.end());
+    for (const auto& [context, point] : context_waits_) {
+      if (context == &stream.context) push(stream, Wait{point});
     }
   }
 
@@ -175,6 +190,7 @@ class Scheduler {
   std::condition_variable work_;
   std::vector<std::shared_ptr<Stream>> busy_;  // every stream with unfinished commands
   std::deque<std::shared_ptr<Stream>> ready_;
+  std::vector<std::pair<const Context*, Point>> context_waits_;
   std::atomic<bool> has_ready_{false};
   size_t runners_ = 0;
   size_t looking_ = 0;  // runners that will look at `ready_` without being told
@@ -219,6 +235,10 @@ void Stream::synchronize() { context.wait_for(outstanding()); }
 std::vector<Point> outstanding_work(const Context* context) {
   return immortal<Scheduler>().ends_of(
       [context](const Stream& stream) { return !context || &stream.context == context; });
+}
+
+void hold_up_context(const Context& context, Point point) {
+  immortal<Scheduler>().hold_up(context, std::move(point));
 }
 
 }  // namespace pobi

@@ -4,7 +4,10 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string>
 #include <vector>
 
 #include "core/commands.h"
@@ -34,8 +37,12 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   Context& context;
   const Kind kind;
-  const int priority;  // reported back, and otherwise only a hint
+  std::atomic<int> priority;  // reported back, and otherwise only a hint
   const uint64_t id;
+
+  // More hints that are reported back: the bytes of each attribute that has been set, by its id.
+  std::mutex attributes_mutex;
+  std::map<int, std::string> attributes;
 
  private:
   friend class Scheduler;
@@ -55,5 +62,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
 // The end of each stream of `context` that has work, or of every context if it is null.
 std::vector<Point> outstanding_work(const Context* context);
+
+// Makes all that is submitted to `context` from now on wait for `point`.
+void hold_up_context(const Context& context, Point point);
 
 }  // namespace pobi

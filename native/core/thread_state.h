@@ -25,6 +25,7 @@ struct ThreadState {
   bool implicit_context = false;    // with no context current, use the device's primary one
 
   std::vector<Context*> contexts;  // the last is current
+  int default_device = 0;          // whose primary context the runtime takes when none is
   std::map<const Context*, std::shared_ptr<Stream>> own_streams;
   std::vector<CallConfiguration> configurations;
   Status last_error = Status::kSuccess;

@@ -4,6 +4,7 @@
 #include "api/face.h"
 #include "core/event.h"
 #include "core/limits.h"
+#include "core/shared_event.h"
 #include "core/thread_state.h"
 
 namespace pobi::driver {
@@ -94,7 +95,8 @@ void cuEventCreate(CUevent* handle, unsigned flags) {
   require_flags(flags, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS);
   bool timed = !(flags & CU_EVENT_DISABLE_TIMING);
   require(!(timed && flags & CU_EVENT_INTERPROCESS));
-  store_handle(handle, handles<Event>().add(std::make_shared<Event>(context, timed), &context));
+  auto shared = flags & CU_EVENT_INTERPROCESS ? std::make_shared<SharedEvent>() : nullptr;
+  store_handle(handle, handles<Event>().add(std::make_shared<Event>(context, timed, shared), &context));
 }
 
 void cuEventDestroy_v2(CUevent event) { handles<Event>().remove(event); }
