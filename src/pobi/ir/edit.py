@@ -11,7 +11,9 @@ from pobi.ir.types import Ordering, Space, Special
 
 def is_movable(instr: Instr) -> bool:
     """Whether the result depends only on the operands: a pure operation, or a read of read-only memory."""
-    return instr.op.is_pure or (instr.op is Op.LOAD and instr.attrs.space in (Space.PARAM, Space.CONSTANT))
+    if instr.op is Op.LOAD:
+        return instr.attrs.invariant or instr.attrs.space in (Space.PARAM, Space.CONSTANT)
+    return instr.op.is_pure
 
 
 def is_removable(instr: Instr) -> bool:

@@ -76,6 +76,7 @@ class Attrs(NamedTuple):
     space: Space = Space.GENERIC
     ordering: Ordering = Ordering.WEAK
     scope: Scope = Scope.DEVICE
+    invariant: bool = False
     combine: Combine = Combine.ADD
     special: Special = Special.THREAD_X
     service: Service = Service.PRINTF

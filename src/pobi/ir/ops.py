@@ -113,7 +113,9 @@ class Op(Enum):
     IN_SPACE = _row("i64 -> pred", "Whether a generic address lies in the space.", "space")
 
     # Memory. Predicates are not stored. Several values lie one after another, as a PTX vector does.
-    LOAD = _row("A -> T+", "Reads memory.", _ACCESS, Effect.READ)
+    LOAD = _row(
+        "A -> T+", "Reads memory. No launch changes `invariant` memory.", f"{_ACCESS} invariant", Effect.READ
+    )
     STORE = _row("A T+ ->", "Writes memory.", _ACCESS, Effect.WRITE)
     ATOMIC = _row(
         "A T -> T", "Combines into memory; gives the old value.", f"{_ACCESS} combine", Effect.WRITE

@@ -292,8 +292,9 @@ class _InstrReader:
 
     def _attrs(self, op: Op, suffixes: list[str]) -> Attrs:
         line = self._line
-        choices: dict[str, tuple[str, Any]] = {"ftz": ("ftz", True)} if "ftz" in op.attrs else {}
-        for name in set(op.attrs) - {"ftz", "variable", "cell", "callee", "cases"}:
+        flags = {"ftz", "invariant"}.intersection(op.attrs)
+        choices: dict[str, tuple[str, Any]] = {flag: (flag, True) for flag in flags}
+        for name in set(op.attrs) - flags - {"variable", "cell", "callee", "cases"}:
             choices |= {member.value: (name, member) for member in type(getattr(NO_ATTRS, name))}
         fields = dict(line.look_up(choices, suffix, f"attribute of {op}") for suffix in suffixes)
         if "variable" in op.attrs:

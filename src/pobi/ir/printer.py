@@ -149,7 +149,7 @@ def _mnemonic(instr: Instr) -> str:
         value = getattr(instr.attrs, name)
         if name in _ALWAYS_SHOWN or (name in _OPTIONAL and value != getattr(NO_ATTRS, name)):
             words.append(value)
-    return ".".join(words) + (".ftz" if instr.attrs.ftz else "")
+    return ".".join(words + [flag for flag in ("ftz", "invariant") if getattr(instr.attrs, flag)])
 
 
 def _number(constant: Const) -> str:

@@ -47,7 +47,7 @@ def _observations(loop: Loop, instrs: list[Instr]) -> list[Value]:
     made_here.update(param for block in loop.blocks for param in block.params)
 
     def observes(instr: Instr) -> bool:
-        if instr.op is not Op.LOAD or instr.attrs.space not in _VISIBLE_TO_OTHERS:
+        if instr.op is not Op.LOAD or instr.attrs.invariant or instr.attrs.space not in _VISIBLE_TO_OTHERS:
             return instr.op in (Op.ATOMIC, Op.COMPARE_SWAP)
         repeated = not writes and instr.args[0] not in made_here
         return instr.attrs.ordering is not Ordering.WEAK or fenced or repeated
