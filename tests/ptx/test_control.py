@@ -225,3 +225,34 @@ def test_an_alias_is_the_same_function(device):
     body = f"""{call("%r1", "double", 4)} mov.u64 %rd1, twice; mov.u64 %rd2, double;
                setp.eq.u64 %p1, %rd1, %rd2; @%p1 {STORE}"""
     assert device.run(kernel(body, declarations), 1) == [8]
+
+
+def test_vectors_in_register_parameters(device):
+    callee = """.func (.reg .v4 .b16 back) spread(.reg .v2 .f32 pair, .reg .b128 wide) {
+        .reg .b64 %low, %high; mov.b128 {%low, %high}, wide;
+        cvt.rzi.u16.f32 back.x, pair.y; cvt.rzi.u16.f32 back.y, pair.x;
+        cvt.u16.u64 back.z, %low; cvt.u16.u64 back.w, %high; }"""
+    body = """.reg .v2 .f32 %pair; .reg .v4 .b16 %back; .reg .b128 %wide;
+        mov.v2.f32 %pair, {1.0, 2.0}; mov.b128 %wide, {3, 4};
+        call (%back), spread, (%pair, %wide); st.v4.b16 [%out], %back;"""
+    assert device.run(kernel(body, callee), 2) == [0x1_0002, 0x4_0003]
+
+
+SUM_OF_ALL = """.func (.reg .b32 %sum) total(.reg .b32 %count, .param .align 4 .b32 rest[]) {
+    .reg .b32 %x; .reg .b64 %at; .reg .pred %q;
+    mov.u32 %sum, 0; setp.eq.u32 %q, %count, 0; @%q ret;
+    ld.param.u32 %sum, [rest];
+    mov.u64 %at, rest; cvta.local.u64 %at, %at; ld.u32 %x, [%at+4]; add.u32 %sum, %sum, %x;
+    more: setp.eq.u32 %q, %count, 2; @%q ret;
+    sub.u32 %count, %count, 1; ld.param.u32 %x, rest[%count]; add.u32 %sum, %sum, %x; bra more; }"""
+
+
+def test_variadic_arguments_in_an_array_of_open_size(device):
+    body = f"""
+        {{ .param .align 4 .b8 two[8]; st.param.b32 [two], %t; st.param.b32 [two+4], 10;
+           call (%r1), total, (2, two); }}
+        {{ .param .align 16 .b8 four[16]; st.param.v4.b32 [four], {{%r1, 100, 200, 400}};
+           mov.u64 %rd1, total; shape: .callprototype (.reg .b32 _) _ (.reg .b32 _, .param .b8 _[]);
+           call (%r1), %rd1, (4, four), shape; }}
+        call (%r2), total, (0); add.u32 %r1, %r1, %r2; {STORE}"""
+    assert device.run(kernel(body, SUM_OF_ALL), 3, block=3) == [710, 711, 712]

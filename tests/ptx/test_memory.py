@@ -1,5 +1,6 @@
 """State spaces, vectors, generic pointers and atomics."""
 
+import math
 import struct
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from pobi.ir.ops import Op
 from pobi.ir.types import Ordering
 from pobi.ptx import PtxModule
+from tests.ptx.exact_floats import FORMATS
 from tests.ptx.harness import integer_edges, kernel, mask, signed
 
 
@@ -170,3 +172,47 @@ def test_a_load_that_bypasses_the_cache_may_be_polling(hint, ordering):
     .entry k() {{ .reg .b32 %r; .reg .b64 %p; mov.b64 %p, 64; ld.global.{hint}.u32 %r, [%p]; ret; }}"""
     loads = [instr for instr in PtxModule([text]).translate("k").kernel.instructions() if instr.op is Op.LOAD]
     assert [load.attrs.ordering for load in loads] == [ordering]
+
+
+def test_a_store_of_part_of_a_vector_leaves_the_rest(device):
+    body = "mov.u32 %r1, 7; st.global.v8.b32 [%out], {%r1, _, 8, _, _, _, _, %r1};"
+    assert device.run(kernel(body), [1] * 8) == [7, 1, 8, 1, 1, 1, 1, 7]
+
+
+@pytest.mark.parametrize("index", ["%t + 1", "%h1 + 1", "%rd1 + 3"])
+def test_an_array_index_in_a_register(device, index):
+    tables = ".const .u16 narrow[4] = {1, 2, 3, 4}; .global .u32 wide[4] = {10, 20, 30, 40};"
+    body = f"""cvt.u16.u32 %h1, %t; cvt.u64.u32 %rd1, %t; sub.s64 %rd1, %rd1, 2;
+        ld.const.u16 %r1, narrow[{index}]; mov.u64 %rd2, wide[%t]; ld.global.u32 %r2, [%rd2];
+        add.u32 %r1, %r1, %r2; st.u32 [%mine], %r1;"""
+    assert device.run(kernel(body, tables), 3, block=3) == [12, 23, 34]
+
+
+def test_ordered_accesses_of_128_bits(device):
+    body = ".reg .b128 %q; ld.acquire.gpu.b128 %q, [%out]; st.release.gpu.b128 [%out+16], %q;"
+    assert device.run(kernel(body), [1, 2, 3, 4, 0, 0, 0, 0]) == [1, 2, 3, 4] * 2
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16"])
+@pytest.mark.parametrize("pick", [min, max])
+def test_atomic_extremes_of_halves(device, type, pick):
+    format = FORMATS[type]
+    operands = [bits for bits in format.edges() if bits & (format.sign - 1) != format.infinity]
+    starts = [format.encode(number) for number in (math.nan, -0.0, math.inf, -math.inf)]
+
+    def extreme(candidates):
+        numbers = [bits for bits in candidates if not math.isnan(format.value(bits))]
+        return pick(numbers, key=lambda bits: (format.value(bits), -bits))
+
+    body = f"""ld.u16 %h1, [%mine+8]; mov.b32 %r1, {{%h1, %h1}};
+        atom.global.{pick.__name__}.noftz.v2.{type}x2 {{%r2, %r3}}, [%out], {{%r1, %r1}};"""
+    words = [starts[0] | starts[1] << 16, starts[2] | starts[3] << 16, *operands]
+    low, high = device.run(kernel(body), words, block=len(operands))[:2]
+    found = [low & 0xFFFF, low >> 16, high & 0xFFFF, high >> 16]
+    assert found == [extreme([start, *operands]) for start in starts]
+
+
+def test_an_atomic_maximum_of_halves_gives_the_old_values(device):
+    body = """mov.b16 %h1, 0x4000; atom.global.max.noftz.v2.f16 {%h2, %h3}, [%out], {%h1, %h1};
+        st.v2.b16 [%out+4], {%h2, %h3};"""
+    assert device.run(kernel(body), [0x4400_3C00, 0]) == [0x4400_4000, 0x4400_3C00]

@@ -167,3 +167,65 @@ def test_address_arithmetic_stays_plain():
     assert " ".join(ops) == "load special zext zext mul add eq shl select load store exit"
     assert block.instrs[7].args[1].bits == 2
     assert block.instrs[9].result.type is Type.F32
+
+
+OLD_PTX = """.version 1.4
+.target sm_10, map_f64_to_f32
+# 3 "old.cu"
+@@DWARF .byte 0x1, 0x11
+.entry k (.param .u64 out)
+{
+    .reg .u32 %r<2>; .reg .u64 %rd<1>; .reg .f32 %f<2>; .reg .pred %p;
+    #line 7 "old.cu"
+    ld.param.u64 %rd0, [out];
+    cvt.s32.u16 %r0, %ntid.x; st.global.u32 [%rd0+0], %r0;
+    ld.global.f32 %f0, [%rd0+4]; mad.f32 %f1, %f0, 1.0, %f0; st.global.f32 [%rd0+4], %f1;
+    set.eq.u32.f32 %r1, %f0, 0.0; st.global.u32 [%rd0+8], %r1;
+    exit;
+$end:
+}
+"""
+
+
+@pytest.mark.parametrize(("target", "expected"), [("sm_10", [1, 0, 0xFFFFFFFF]), ("sm_20", [1, 6, 0])])
+def test_the_oldest_targets_flush_subnormals_unasked(device, target, expected):
+    assert device.run(OLD_PTX.replace("sm_10", target), [0, 3, 0]) == expected
+
+
+TRITON_PTX = """.version 8.7
+.target sm_80
+.address_size 64
+.extern .shared .align 16 .b8 global_smem[];
+.visible .entry k(.param .u64 .ptr .global .align 1 k_param_0)
+.reqntid 2
+{
+    .reg .pred %p<2>; .reg .b32 %r<3>; .reg .b64 %rd<3>;
+    .loc 1 10 0 // add.py:10:0
+$L__func_begin0:
+    ld.param.b64 %rd1, [k_param_0];
+    mov.u32 %r1, %tid.x; setp.eq.b32 %p1, %r1, 1; mad.wide.s32 %rd2, %r1, 4, %rd1;
+    .loc 2 261 15, function_name $L__info_string0, inlined_at 1 12 20 // standard.py:261:15 @[ add.py:12:20 ]
+    // begin inline asm
+    mov.u32 %r2, 0x0;
+    @%p1 ld.global.b32 { %r2 }, [ %rd2 + 0 ];
+    // end inline asm
+    add.s32 %r2, %r2, 5;
+    st.global.b32 [ %rd2 + 0 ], { %r2 };
+    ret;
+$L__func_end0:
+}
+    .file 1 "/home/add.py"
+    .file 2 "/triton/standard.py"
+    .section .debug_info
+    {
+.b32 38 // Length of Unit {
+.b32 .debug_abbrev
+.b64 $L__func_begin0
+.b32 $L__func_end0-$L__func_begin0
+    }
+    .section .debug_macinfo { }
+"""
+
+
+def test_ptx_in_the_style_of_triton(device):
+    assert device.run(TRITON_PTX, [1, 2], block=2) == [5, 7]

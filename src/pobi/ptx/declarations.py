@@ -104,6 +104,11 @@ def parse_signature(tokens: Tokens) -> tuple[str, Signature]:
     results = _parse_formals(tokens)
     name = tokens.name()
     signature = Signature(results, _parse_formals(tokens))
+    for formal in results + signature.parameters[:-1]:
+        if formal.is_open_array:
+            raise tokens.invalid(
+                f"only the last parameter may have an open size; give {quote(formal.name)} one"
+            )
     tokens.accept(".noreturn")
     while tokens.next in _CALL_HINTS:
         tokens.take()

@@ -62,6 +62,9 @@ class Linker:
             return self._exported[name]
         return unit.symbols.get(unit.aliases.get(name, name))
 
+    def architecture(self, source: Source) -> int:
+        return self._unit_of[source].architecture
+
     def function_id(self, function: FunctionDeclaration) -> int:
         """What stands for a function's address. Kernels compile separately and must agree on it."""
         name = self.names.get(function, function.name)

@@ -31,9 +31,10 @@ from pobi.ptx.syntax import (
     Texel,
     VariableDeclaration,
     Vector,
+    VideoOperand,
 )
 from pobi.ptx.tokens import END, Tokens, is_name
-from pobi.ptx.vocabulary import SPECIAL_REGISTERS, SPECIAL_VECTORS, UNSUPPORTED_OPCODES
+from pobi.ptx.vocabulary import SPECIAL_REGISTERS, SPECIAL_VECTORS, UNSUPPORTED_OPCODES, VIDEO_OPCODES
 
 _COMPONENTS = {letter: index for letters in ("xyzw", "rgba") for index, letter in enumerate(letters)}
 _RANGE_DIGITS = len(str(limits.REGISTERS_IN_RANGE))
@@ -50,6 +51,10 @@ def _make_register(name: str, declaration: VariableDeclaration) -> Register | Ve
     if count == 1:
         return Register(name, storage)
     return Vector([Register(name, storage) for _ in range(count)])
+
+
+def _special_vector(name: str) -> Vector:
+    return Vector([*(SpecialRegister(f"{name}.{axis}") for axis in "xyz"), 0])
 
 
 def _register_in_range(scope: Scope, name: str) -> Register | Vector | None:
@@ -103,6 +108,8 @@ class _BodyParser:
             self._skip_location()
         elif tokens.next == ".pragma":
             skip_pragma(tokens)
+        elif tokens.accept(".target"):
+            tokens.separated(tokens.name)  # it only lets later instructions use more features
         elif tokens.next in SPACES or tokens.next in LINKAGES:
             common = parse_qualifiers(tokens)
             tokens.separated(lambda: self._declare(common))
@@ -206,6 +213,8 @@ class _BodyParser:
             return [Name(tokens.name(), self._scope)]
         if mnemonic == "call":
             return tokens.separated(self._parse_call_operand)
+        if mnemonic in VIDEO_OPCODES:
+            return tokens.separated(self._parse_video_operand)
         operands = tokens.separated(self._parse_operand)
         for operand in operands:
             if isinstance(operand, Name) and operand.variable is not None:
@@ -225,6 +234,19 @@ class _BodyParser:
         if self._tokens.next == "(":
             return Arguments(self._tokens.enclosed("(", self._parse_scalar, ")"))
         return self._parse_scalar()
+
+    def _parse_video_operand(self) -> Operand:
+        tokens = self._tokens
+        negated = is_name(tokens.after_next) and tokens.accept("-")
+        name, _, selector = tokens.next.rpartition(".")
+        if name and selector[0] in "bh" and selector[1:].isdigit():
+            register = self._component(name) if "." in name else self._look_up(name)
+            if not isinstance(register, Register):
+                raise tokens.invalid(f"{quote(name)} is not a register; declare it or correct its spelling")
+            tokens.take()
+            return VideoOperand(register, selector, negated)
+        operand = self._parse_scalar()
+        return VideoOperand(operand, "", negated) if negated else operand
 
     def _parse_operand(self) -> Operand:
         tokens = self._tokens
@@ -282,8 +304,7 @@ class _BodyParser:
         if text in SPECIAL_REGISTERS:
             return SpecialRegister(text)
         if text in SPECIAL_VECTORS:
-            axes = [SpecialRegister(f"{text}.{axis}") for axis in "xyz"]
-            return Vector([*axes, 0])
+            return _special_vector(text)
         if "." in text:
             return self._component(text)
         return Sink() if text == "_" else self._parse_name(text, found)
@@ -292,7 +313,12 @@ class _BodyParser:
         tokens = self._tokens
         name = Name(text, self._scope, variable)
         if tokens.accept("["):
-            name.index = parse_integer(tokens)
+            register = self._look_up(tokens.next)
+            if isinstance(register, Register) and register.type.is_int:
+                name.index_register = register
+                tokens.take()
+            if name.index_register is None or tokens.next in ("+", "-"):
+                name.index = parse_integer(tokens)
             tokens.expect("]")
         if tokens.next in ("+", "-"):
             name.offset = parse_integer(tokens)
@@ -301,8 +327,8 @@ class _BodyParser:
     def _component(self, text: str) -> Operand:
         name, _, letter = text.partition(".")
         vector = self._look_up(name)
-        if name in SPECIAL_VECTORS and letter == "w":
-            return 0
+        if name in SPECIAL_VECTORS and letter in _COMPONENTS:
+            vector = _special_vector(name)
         if not isinstance(vector, Vector) or _COMPONENTS.get(letter, 8) >= len(vector.elements):
             raise self._tokens.invalid(
                 f"{quote(text)} is not an element of a vector register; check its spelling, "

@@ -82,10 +82,6 @@ class _Scanner:
             self._unit.architecture = int(architecture[1])
         if not self._unit.architecture:
             raise self._source.invalid(self._line, "`.target` names no architecture; add one such as sm_80")
-        if "map_f64_to_f32" in match[1]:
-            raise self._source.unsupported(
-                self._line, "map_f64_to_f32 is not supported; build for sm_50 or later"
-            )
 
     def _scan_statement(self) -> None:
         word = self._next_word()

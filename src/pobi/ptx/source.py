@@ -16,6 +16,8 @@ _MARKED_ENCODINGS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
+# What the C preprocessor leaves behind, and the older form of debugging data.
+_IGNORED_LINE = re.compile(r"^[ \t]*+(?:@@DWARF\b|\#[ \t]*+(?:line\b|\d)).*", re.MULTILINE)
 _FILE_BEFORE_STRING = re.compile(r"\.file\s+(\d{1,10})\s*\Z")
 _FILE_REACH = 64  # how far before a string its `.file` may start
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|\\)")
@@ -53,7 +55,10 @@ def read_source(content: bytes | str, label: str) -> Source:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
 
     source = Source(text, label)
-    return replace(source, text=_COMMENT_OR_STRING.sub(_Blanker(source).blank, text))
+    text = _COMMENT_OR_STRING.sub(_Blanker(source).blank, text)
+    if "#" in text or "@@" in text:
+        text = _IGNORED_LINE.sub("", text)
+    return replace(source, text=text)
 
 
 class _Blanker:

@@ -46,6 +46,10 @@ class VariableDeclaration:
         return self.type.size * self.vector_length if self.type else 8
 
     @property
+    def is_open_array(self) -> bool:
+        return self.dimensions[:1] == [0]
+
+    @property
     def size(self) -> int:
         size = self.element_size
         for length in self.dimensions:
@@ -106,6 +110,7 @@ class Name:
     variable: VariableDeclaration | None = None
     offset: int = 0
     index: int = 0  # of an array's element, as in `table[3]`
+    index_register: Register | None = None  # added to the index, as in `table[%r1 + 3]`
 
 
 @dataclass(slots=True)
@@ -150,12 +155,32 @@ class Negated:
     predicate: Operand
 
 
+@dataclass(slots=True)
+class VideoOperand:
+    """`a.b0`, `a.h10` or `-a`, in a video instruction."""
+
+    value: Operand
+    selector: str  # without its dot; empty if there is none
+    negated: bool
+
+
 class Sink:
     """`_`: a result that is thrown away."""
 
 
 Operand = (
-    Register | SpecialRegister | Name | Address | Texel | Vector | Arguments | Pair | Negated | Sink | Number
+    Register
+    | SpecialRegister
+    | Name
+    | Address
+    | Texel
+    | Vector
+    | Arguments
+    | Pair
+    | Negated
+    | VideoOperand
+    | Sink
+    | Number
 )
 
 # Statements

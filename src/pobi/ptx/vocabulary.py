@@ -10,7 +10,12 @@ UNSUPPORTED_OPCODES = _words(
     """
     wgmma tcgen05
     mbarrier cp tensormap multimem mapa getctarank clusterlaunchcontrol fabric
-    alloca stacksave stackrestore
+    """
+)
+
+# Their operands may select parts of registers.
+VIDEO_OPCODES = _words(
+    """
     vadd vsub vabsdiff vmin vmax vshl vshr vmad vset
     vadd2 vsub2 vavrg2 vabsdiff2 vmin2 vmax2 vset2 vadd4 vsub4 vavrg4 vabsdiff4 vmin4 vmax4 vset4
     """
@@ -18,7 +23,7 @@ UNSUPPORTED_OPCODES = _words(
 
 # These make an otherwise supported instruction unsupported.
 UNSUPPORTED_MODIFIERS = {
-    "cvt": _words("e4m3x2 e5m2x2 e2m1x2 e2m3x2 e3m2x2 e4m3x4 e5m2x4 e2m1x4 e2m3x4 e3m2x4 ue8m0x2 s2f6x2 rs"),
+    "cvt": _words("e4m3x4 e5m2x4 e2m1x4 e2m3x4 e3m2x4 ue8m0x2 s2f6x2 rs"),
     "fma": _words("oob"),
     "prefetch": _words("tensormap"),
     **dict.fromkeys(_words("bar barrier"), _words("arrive cluster")),

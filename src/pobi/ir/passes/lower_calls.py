@@ -3,6 +3,8 @@
 Each function gets a frame on a stack in the thread's local memory. A call becomes a jump that passes
 the number of its site, and a return becomes a switch on that number. Values that live across a call
 are kept in the caller's frame.
+
+The frames grow upwards. What `set_stack` allocates grows down towards them, from the end of local memory.
 """
 
 from dataclasses import dataclass
@@ -19,27 +21,42 @@ from pobi.ir.types import Fault, Space, Special, Type
 
 _FRAME_ALIGN = 16
 _LOCAL = Attrs(space=Space.LOCAL)
+_STACK_OPS = (Op.GET_STACK, Op.SET_STACK)
 
 
 @dataclass(frozen=True)
 class LocalMemory:
-    """What a thread needs. A recursive program uses as much more as the launch gives it."""
+    """What a thread needs. A recursive program uses as much more as the launch gives it.
+
+    One that allocates with `set_stack` counts as recursive.
+    """
 
     size: int
     recursive: bool
 
 
+@dataclass(frozen=True)
+class _Stack:
+    top: Cell  # where the frames end
+    limit: Cell | None  # where allocated memory starts, if the program allocates any
+    overflow: Block
+
+
 def run(program: Program) -> LocalMemory:
     kernel = program.kernel
-    recursive = bool(recursive_functions(program))
+    allocates = any(instr.op in _STACK_OPS for f in program.functions.values() for instr in f.instructions())
+    recursive = allocates or bool(recursive_functions(program))
     align = max([_FRAME_ALIGN] + [local.align for f in program.functions.values() for local in f.locals])
     stack_top = Cell(Type.I32)
     frames = {
         name: _Frame(function, None if function is kernel else stack_top, align)
         for name, function in program.functions.items()
     }
-    if len(frames) > 1:
-        _connect(frames, frames[kernel.name], stack_top)
+    if len(frames) > 1 or allocates:
+        stack = _Stack(stack_top, Cell(Type.I32) if allocates else None, kernel.add_block())
+        _connect(frames, frames[kernel.name], stack)
+        if stack.limit is not None:
+            _lower_allocations(kernel, stack, stack.limit)
     program.functions = {kernel.name: kernel}
     return LocalMemory(sum(frame.size for frame in frames.values()), recursive)
 
@@ -108,17 +125,22 @@ class _Frame:
         return _offset_from(builder, self.stack_top, offset - self.size)
 
 
+def _get(builder: Builder, cell: Cell) -> Value:
+    return builder.op(Op.GET, to=Type.I32, attrs=Attrs(cell=cell))
+
+
 def _offset_from(builder: Builder, stack_top: Cell, offset: int) -> Value:
-    return builder.op(Op.ADD, builder.op(Op.GET, to=Type.I32, attrs=Attrs(cell=stack_top)), offset)
+    return builder.op(Op.ADD, _get(builder, stack_top), offset)
 
 
-def _connect(frames: dict[str, _Frame], kernel_frame: _Frame, stack_top: Cell) -> None:
+def _connect(frames: dict[str, _Frame], kernel_frame: _Frame, stack: _Stack) -> None:
     kernel = kernel_frame.function
     start = Builder(kernel, Block())
-    start.emit(Op.SET, [Const(Type.I32, kernel_frame.size)], attrs=Attrs(cell=stack_top))
+    start.emit(Op.SET, [Const(Type.I32, kernel_frame.size)], attrs=Attrs(cell=stack.top))
+    if stack.limit is not None:
+        start.emit(Op.SET, [start.special(Special.LOCAL_SIZE)], attrs=Attrs(cell=stack.limit))
     kernel.entry.instrs[:0] = start.block.instrs
-    overflow = Builder(kernel)
-    overflow.emit(Op.TRAP, [], attrs=Attrs(fault=Fault.STACK_OVERFLOW))
+    Builder(kernel, stack.overflow).emit(Op.TRAP, [], attrs=Attrs(fault=Fault.STACK_OVERFLOW))
     for frame in frames.values():
         for block, continuation in frame.calls:
             block.instrs.pop()
@@ -126,19 +148,19 @@ def _connect(frames: dict[str, _Frame], kernel_frame: _Frame, stack_top: Cell) -
             callee = frames[call.attrs.callee]
             site = Const(Type.I32, len(callee.continuations))
             callee.continuations.append(continuation)
-            _enter(Builder(kernel, block), callee, stack_top, [*call.args, site], overflow.block)
+            _enter(Builder(kernel, block), callee, stack, [*call.args, site])
     for frame in frames.values():
         if frame is not kernel_frame:
             kernel.blocks += frame.function.blocks
             for block in frame.returning_blocks():
-                _leave(frame, block, stack_top)
+                _leave(frame, block, stack.top)
 
 
-def _enter(builder: Builder, callee: _Frame, stack_top: Cell, args: list[Value], overflow: Block) -> None:
-    top = _offset_from(builder, stack_top, callee.size)
-    builder.emit(Op.SET, [top], attrs=Attrs(cell=stack_top))
-    fits = builder.op(Op.ULE, top, builder.special(Special.LOCAL_SIZE))
-    builder.branch(fits, Edge(callee.function.entry, args), overflow)
+def _enter(builder: Builder, callee: _Frame, stack: _Stack, args: list[Value]) -> None:
+    top = _offset_from(builder, stack.top, callee.size)
+    builder.emit(Op.SET, [top], attrs=Attrs(cell=stack.top))
+    limit = builder.special(Special.LOCAL_SIZE) if stack.limit is None else _get(builder, stack.limit)
+    builder.branch(builder.op(Op.ULE, top, limit), Edge(callee.function.entry, args), stack.overflow)
 
 
 def _leave(frame: _Frame, block: Block, stack_top: Cell) -> None:
@@ -147,3 +169,18 @@ def _leave(frame: _Frame, block: Block, stack_top: Cell) -> None:
     builder.emit(Op.SET, [_offset_from(builder, stack_top, -frame.size)], attrs=Attrs(cell=stack_top))
     switch = builder.emit(Op.SWITCH, [site], attrs=Attrs(cases=tuple(range(len(frame.continuations) - 1))))
     switch.edges = [Edge(continuation, list(results)) for continuation in frame.continuations]
+
+
+def _lower_allocations(kernel: Function, stack: _Stack, limit: Cell) -> None:
+    for block in isolate(kernel, lambda instr: instr.op is Op.SET_STACK):
+        [pointer] = block.instrs[0].args
+        rest = Block([], block.instrs)
+        kernel.blocks.append(rest)
+        block.instrs = []
+        builder = Builder(kernel, block)
+        is_above_frames = builder.op(Op.ULE, _get(builder, stack.top), pointer)
+        is_inside = builder.op(Op.ULE, pointer, builder.special(Special.LOCAL_SIZE))
+        builder.branch(builder.op(Op.AND, is_above_frames, is_inside), rest, stack.overflow)
+    for instr in kernel.instructions():
+        if instr.op in _STACK_OPS:
+            instr.op, instr.attrs = Op.GET if instr.op is Op.GET_STACK else Op.SET, Attrs(cell=limit)

@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pobi.errors import InvalidPtxError, UnsupportedError
-from pobi.ir.nodes import Attrs, Value
+from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Fault, Type
-from pobi.ptx.lowering.emitter import Emitter
+from pobi.ptx.lowering.emitter import Emitter, all_elements, elements_of
 from pobi.ptx.lowering.forms import Form, lowers
-from pobi.ptx.lowering.parameters import all_word_types, read_words, word_types, write_words
+from pobi.ptx.lowering.parameters import (
+    all_word_types,
+    copy_to_local_memory,
+    read_words,
+    word_types,
+    write_words,
+)
+from pobi.ptx.lowering.stack import enter_frame, leave_frame
 from pobi.ptx.lowering.system_calls import SYSTEM_CALLS, emit_system_call
 from pobi.ptx.scanner import is_defined
 from pobi.ptx.source import quote
@@ -37,14 +44,15 @@ def receive_arguments(code: Emitter) -> None:
         raise UnsupportedError("pobi cannot run clusters of several blocks")
     if code.declaration.is_kernel:
         return
-    if not all(isinstance(register, Register) for register in code.body.register_formals.values()):
-        raise UnsupportedError("pobi cannot pass a vector in .reg parameters")
+    enter_frame(code)
     signature = code.declaration.signature
     code.function.result_types = all_word_types(signature.results)
     for formal in signature.parameters:
         words = [code.function.entry.add_param(type) for type in word_types(formal)]
         if formal.space == "reg":
-            code.write(code.body.register_formals[formal], words[0])
+            _write_registers(code, code.body.register_formals[formal], words)
+        elif formal.is_open_array:
+            code.open_arrays[formal] = words[0]
         else:
             write_words(code, formal, words)
 
@@ -56,10 +64,21 @@ def return_results(code: Emitter) -> None:
     words = []
     for formal in code.declaration.signature.results:
         if formal.space == "reg":
-            words.append(code.read(code.body.register_formals[formal], word_types(formal)[0]))
+            words += _read_registers(code, code.body.register_formals[formal], formal)
         else:
             words += read_words(code, formal)
+    leave_frame(code)
     code.end_block(Op.RETURN, words)
+
+
+def _read_registers(code: Emitter, operand: Operand, formal: VariableDeclaration) -> list[Value]:
+    types = word_types(formal)
+    return list(map(code.read, elements_of(operand, len(types)), types))
+
+
+def _write_registers(code: Emitter, operand: Operand, words: Sequence[Value]) -> None:
+    for register, word in zip(elements_of(operand, len(words)), words, strict=True):
+        code.write(register, word)
 
 
 @lowers("call", pure=False)
@@ -152,12 +171,27 @@ def _emit_call(code: Emitter, site: _CallSite, function: FunctionDeclaration, ar
 
 
 def _read_arguments(code: Emitter, site: _CallSite, signature: Signature) -> list[Value]:
-    _check_count("arguments", site.arguments, signature.parameters)
+    operands, formals = site.arguments, signature.parameters
+    variadic: list[Value] = []
+    if formals and formals[-1].is_open_array:
+        formals = formals[:-1]
+        if len(operands) == len(formals) + 1:
+            operands, variadic = operands[:-1], [_pass_open_array(code, operands[-1])]
+        else:
+            variadic = [Const(Type.I32, 0)]  # a call with no variadic arguments may leave the array out
+    _check_count("arguments", operands, formals)
     words: list[Value] = []
-    for operand, formal in zip(site.arguments, signature.parameters, strict=True):
+    for operand, formal in zip(operands, formals, strict=True):
         parameter = _as_parameter(code, operand, formal)
-        words += read_words(code, parameter) if parameter else [code.read(operand, word_types(formal)[0])]
-    return words
+        words += read_words(code, parameter) if parameter else _read_registers(code, operand, formal)
+    return words + variadic
+
+
+def _pass_open_array(code: Emitter, operand: Operand) -> Value:
+    variable = operand.variable if isinstance(operand, Name) else None
+    if variable is None or variable.space != "param" or variable in code.kernel_offsets:
+        raise InvalidPtxError("its last argument is no array; declare a .param variable for the call")
+    return code.open_arrays.get(variable) or copy_to_local_memory(code, variable)
 
 
 def _write_results(
@@ -169,18 +203,19 @@ def _write_results(
         if parameter := _as_parameter(code, operand, formal):
             write_words(code, parameter, words[:count])
         else:
-            code.write(operand, words[0])
+            _write_registers(code, operand, words[:count])
         words = words[count:]
 
 
 def _as_parameter(code: Emitter, operand: Operand, formal: VariableDeclaration) -> VariableDeclaration | None:
-    """The .param variable that an operand names, or None if it is a scalar. It must fit the formal."""
+    """The .param variable that an operand names, or None if it is none. It must fit the formal."""
     variable = operand.variable if isinstance(operand, Name) else None
     if variable is None or variable.space != "param":
         variable = None
-        fits = len(word_types(formal)) == 1
+        fits = len(word_types(formal)) == len(all_elements(operand))
     else:
         fits = word_types(variable) == word_types(formal) and variable not in code.kernel_offsets
+        fits = fits and not variable.is_open_array
     if not fits:
         raise InvalidPtxError(
             f"what is given for {quote(formal.name)} does not fit it; "

@@ -19,10 +19,11 @@ _EQUALITIES = {"eq": (Op.EQ, False), "ne": (Op.NE, False)}
 _SIGNED = {"lt": (Op.SLT, False), "le": (Op.SLE, False), "gt": (Op.SLT, True), "ge": (Op.SLE, True)}
 _UNSIGNED = {"lt": (Op.ULT, False), "le": (Op.ULE, False), "gt": (Op.ULT, True), "ge": (Op.ULE, True)}
 _ALWAYS_UNSIGNED = dict(zip(("lo", "ls", "hi", "hs"), _UNSIGNED.values(), strict=True))
+SIGNED_RELATIONS = _EQUALITIES | _SIGNED
 _INTEGER_RELATIONS = {
     "b": _EQUALITIES,
     "u": _EQUALITIES | _UNSIGNED | _ALWAYS_UNSIGNED,
-    "s": _EQUALITIES | _SIGNED | _ALWAYS_UNSIGNED,
+    "s": SIGNED_RELATIONS | _ALWAYS_UNSIGNED,
 }
 _ORDERED = {
     "eq": (Op.FEQ, False),

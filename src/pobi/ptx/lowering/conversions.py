@@ -10,6 +10,7 @@ from pobi.ptx.datatypes import DATA_TYPES, DataType
 from pobi.ptx.lowering.emitter import Emitter
 from pobi.ptx.lowering.floats import ROUNDINGS, rectify, saturate
 from pobi.ptx.lowering.forms import INTEGERS, Form, lowers
+from pobi.ptx.lowering.narrow_floats import NARROW_PAIRS, convert_narrow
 from pobi.ptx.lowering.packing import as_integer
 
 _SCALARS = f"{INTEGERS} u8 s8 f16 bf16 f32 f64"
@@ -17,8 +18,11 @@ _WHOLE_ROUNDINGS = {f"{name}i": rounding for name, rounding in ROUNDINGS.items()
 _TF32_STEP = 1 << 13  # one unit in tf32's last place, within the bits of an f32
 
 
-@lowers("cvt", f"{_SCALARS} b32")
+@lowers("cvt", f"{_SCALARS} b32 f16x2 bf16x2")
 def convert(code: Emitter, form: Form) -> None:
+    if form.type.lanes == 2 or (form.type.name == "f32" and form.has_any(NARROW_PAIRS)):
+        convert_narrow(code, form)
+        return
     if form.type.name == "b32" or form.take("pack"):
         _saturate_and_pack(code, form)
         return
@@ -42,12 +46,12 @@ def convert(code: Emitter, form: Form) -> None:
         code.write_extended(d, _resize_integer(code, form, values[0], target), target.signed)
 
 
-def _range(signed: bool, bits: int) -> tuple[int, int]:
+def integer_range(signed: bool, bits: int) -> tuple[int, int]:
     return (-(1 << (bits - 1)), (1 << (bits - 1)) - 1) if signed else (0, (1 << bits) - 1)
 
 
-def _clamp(code: Emitter, value: Value, signed: bool, bounds: tuple[int, int]) -> Value:
-    lowest, highest = _range(signed, value.type.bits)
+def clamp(code: Emitter, value: Value, signed: bool, bounds: tuple[int, int]) -> Value:
+    lowest, highest = integer_range(signed, value.type.bits)
     if bounds[0] > lowest:
         value = code.op(Op.SMAX, value, bounds[0])
     if bounds[1] < highest:
@@ -57,7 +61,7 @@ def _clamp(code: Emitter, value: Value, signed: bool, bounds: tuple[int, int]) -
 
 def _resize_integer(code: Emitter, form: Form, value: Value, target: DataType) -> Value:
     if form.take("sat"):
-        value = _clamp(code, value, form.type.signed, _range(target.signed, target.element.bits))
+        value = clamp(code, value, form.type.signed, integer_range(target.signed, target.element.bits))
     return code.resize(value, target.element, form.type.signed)
 
 
@@ -134,7 +138,7 @@ def _saturate_and_pack(code: Emitter, form: Form) -> None:
     width = int(target[1:])
     d, *sources = form.operands(4 if has_third else 3)
     a, b, *third = code.read_all(sources, Type.I32)
-    bounds = _range(target[0] == "s", width)
-    upper, lower = (code.op(Op.AND, _clamp(code, value, True, bounds), (1 << width) - 1) for value in (a, b))
+    bounds = integer_range(target[0] == "s", width)
+    upper, lower = (code.op(Op.AND, clamp(code, value, True, bounds), (1 << width) - 1) for value in (a, b))
     packed = code.op(Op.OR, code.op(Op.SHL, upper, width), lower)
     code.write(d, code.op(Op.OR, packed, code.op(Op.SHL, third[0], 2 * width)) if third else packed)

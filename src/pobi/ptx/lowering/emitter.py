@@ -62,6 +62,8 @@ class Emitter(Builder):
         self.guard: Value | None = None
         self.carry = Register("carry", Type.PRED)
         self.parameter_words: dict[VariableDeclaration, dict[int, Register]] = {}
+        self.open_arrays: dict[VariableDeclaration, Value] = {}  # the local address of each one passed in
+        self.stack_on_entry: Value | None = None  # set if the function must restore the stack pointer
         self.kernel_offsets: dict[VariableDeclaration, int] = {}
         if declaration.is_kernel:
             offsets = [parameter.offset for parameter in lay_out_parameters(declaration)]
@@ -140,14 +142,23 @@ class Emitter(Builder):
         symbol = self.resolve(name)
         if isinstance(symbol, FunctionDeclaration):
             raise InvalidPtxError(f"{quote(name.text)} is a function; take its address with mov.u64")
-        offset = name.offset + name.index * symbol.element_size
+        space, address = self._start_of(symbol)
+        if name.index_register is not None:
+            index = self.resize(self.ssa.read(self.block, name.index_register), address.type, signed=True)
+            address = self.op(Op.ADD, address, self.op(Op.MUL, index, symbol.element_size))
+        return space, self.displace(address, name.offset + name.index * symbol.element_size)
+
+    def _start_of(self, symbol: VariableDeclaration) -> tuple[Space, Value]:
         if symbol in self.kernel_offsets:
-            return Space.PARAM, Const(Type.I32, self.kernel_offsets[symbol] + offset)
+            return Space.PARAM, Const(Type.I32, self.kernel_offsets[symbol])
+        if symbol in self.open_arrays:
+            return Space.LOCAL, self.open_arrays[symbol]
         if symbol.space == "param" and symbol not in self.body.addressed:
             raise UnsupportedError("pobi can only use a function's parameter with ld.param, st.param and mov")
         variable = self.symbols.variable(symbol, self.function)
-        address = self.op(Op.ADDRESS, to=variable.space.address_type, attrs=Attrs(variable=variable))
-        return variable.space, self.displace(address, offset)
+        return variable.space, self.op(
+            Op.ADDRESS, to=variable.space.address_type, attrs=Attrs(variable=variable)
+        )
 
     def displace(self, address: Value, offset: int) -> Value:
         return self.op(Op.ADD, address, offset) if offset else address

@@ -1,6 +1,6 @@
 """An instruction taken apart into modifiers and operands, and the table of rules that lower them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
@@ -40,6 +40,9 @@ class Form:
             wanted = " or ".join(map(str, allowed_counts))
             raise InvalidPtxError(f"it has {len(self._operands)} operands; give it {wanted}")
         return self._operands
+
+    def has_any(self, modifiers: Container[str]) -> bool:
+        return any(modifier in modifiers for modifier in self._modifiers)
 
     def take(self, modifier: str) -> bool:
         if modifier not in self._modifiers:

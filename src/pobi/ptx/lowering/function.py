@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pobi.errors import InvalidPtxError, UnsupportedError
 from pobi.ir.nodes import Function
 from pobi.ir.types import Type
+from pobi.ptx import legacy
 
 # Importing a family registers its rules.
 from pobi.ptx.lowering import (  # noqa: F401
@@ -21,6 +22,7 @@ from pobi.ptx.lowering import (  # noqa: F401
     moves,
     synchronization,
     textures,
+    video,
 )
 from pobi.ptx.lowering.calls import receive_arguments, return_results
 from pobi.ptx.lowering.emitter import Emitter
@@ -67,6 +69,8 @@ def _emit_function(
 ) -> Emitter:
     source = declaration.source
     code = Emitter(symbols, declaration, parse_body(declaration))
+    if symbols.linker.architecture(source) < legacy.FIRST_WITH_SUBNORMALS:
+        legacy.flush_by_default(code.body)
     try:
         receive_arguments(code)
     except UnsupportedError as error:

@@ -1,6 +1,6 @@
 """Loads, stores and cache hints (PTX ISA 9.7.9)."""
 
-from pobi.errors import InvalidPtxError, UnsupportedError
+from pobi.errors import InvalidPtxError
 from pobi.ir.nodes import Attrs, Const
 from pobi.ir.ops import Op
 from pobi.ir.types import Ordering, Scope, Space, Type
@@ -48,20 +48,28 @@ def store(code: Emitter, form: Form) -> None:
     a, b = take_operands(form, 2)
     type, count = _shape(form)
     elements = elements_of(b, count)
-    if any(isinstance(element, Sink) for element in elements):
-        raise UnsupportedError("pobi cannot store part of a vector yet")
-    values = [code.read_low(element, type) for element in elements]
+    # By offset. A `_` in a vector leaves its place in memory as it is.
+    values = {
+        index * type.size: code.read_low(element, type)
+        for index, element in enumerate(elements)
+        if count == 1 or not isinstance(element, Sink)
+    }
     space = _take_space(code, form, a)
     ordering, scope = _take_ordering(form, Ordering.RELEASE)
     if parameter := _call_parameter(code, a, space):
         variable, offset = parameter
-        for index, value in enumerate(values):
-            store_parameter(code, variable, offset + index * type.size, value)
+        for within, value in values.items():
+            store_parameter(code, variable, offset + within, value)
         return
     space, address = read_address(code, a, space)
     if space in (Space.CONSTANT, Space.PARAM):
         raise InvalidPtxError("constants and kernel parameters are read-only; store to another state space")
-    code.emit(Op.STORE, [address, *values], attrs=_access(space, ordering, scope))
+    attrs = _access(space, ordering, scope)
+    if len(values) == count:
+        code.emit(Op.STORE, [address, *values.values()], attrs=attrs)
+        return
+    for within, value in values.items():
+        code.emit(Op.STORE, [code.displace(address, within), value], attrs=attrs)
 
 
 def _shape(form: Form) -> tuple[Type, int]:
@@ -73,9 +81,15 @@ def _take_space(code: Emitter, form: Form, operand: Operand) -> Space:
     if form.take("param::entry"):
         return Space.PARAM
     space = Space.PARAM if form.take("param::func") else form.choose(SPACE_MODIFIERS, Space.GENERIC)
-    # In a device function, a parameter's address points to its copy in local memory.
-    is_computed = not isinstance(as_address(operand).base, Name)
-    return Space.LOCAL if space is Space.PARAM and is_computed and not code.declaration.is_kernel else space
+    if space is not Space.PARAM:
+        return space
+    # The address of a call's parameter points to its copy in local memory.
+    base = as_address(operand).base
+    if not isinstance(base, Name):
+        return space if code.declaration.is_kernel else Space.LOCAL
+    if base.variable in code.open_arrays:
+        return Space.LOCAL
+    return space if base.index_register is None or base.variable in code.kernel_offsets else Space.LOCAL
 
 
 def _take_ordering(form: Form, strongest: Ordering) -> tuple[Ordering, Scope]:
@@ -87,8 +101,6 @@ def _take_ordering(form: Form, strongest: Ordering) -> tuple[Ordering, Scope]:
     ordering = form.choose({"relaxed": Ordering.RELAXED, strongest.value: strongest}, Ordering.WEAK)
     if ordering is Ordering.WEAK:
         return ordering, Scope.DEVICE
-    if form.type.name == "b128":
-        raise UnsupportedError("pobi has no 128-bit atomic accesses yet")
     form.take("mmio")
     return ordering, form.require(SCOPES)
 
@@ -105,7 +117,7 @@ def _call_parameter(code: Emitter, operand: Operand, space: Space) -> tuple[Vari
     name = address.base
     if space is not Space.PARAM or not isinstance(name, Name) or name.variable is None:
         return None
-    if name.variable.space != "param" or name.variable in code.kernel_offsets:
+    if name.variable.space != "param" or name.variable in code.kernel_offsets or name.index_register:
         return None
     return name.variable, address.offset + name.offset + name.index * name.variable.element_size
 

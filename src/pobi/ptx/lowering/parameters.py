@@ -3,13 +3,15 @@
 A parameter is cut into words by its size alone: 8-byte words, then one each of 4, 2 and 1 bytes
 as needed. Caller and callee therefore agree, however each declares it. A parameter whose address
 is taken lives in local memory instead, and is copied there word by word.
+
+An array of open size, which holds variadic arguments, is passed as the local address of a copy.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from pobi.errors import InvalidPtxError, UnsupportedError
-from pobi.ir.nodes import Attrs, Const, Value
+from pobi.errors import InvalidPtxError
+from pobi.ir.nodes import Attrs, Const, Value, Variable
 from pobi.ir.ops import Op
 from pobi.ir.types import INT_OF_WIDTH, Space, Type
 from pobi.ptx.lowering.emitter import Emitter
@@ -33,10 +35,11 @@ def _layout(size: int) -> dict[int, Type]:
 
 
 def word_types(formal: VariableDeclaration) -> list[Type]:
-    if formal.dimensions[:1] == [0]:
-        raise UnsupportedError("pobi cannot pass a variable number of arguments yet")
-    if formal.type is not None and formal.type.element is Type.PRED:
-        return [Type.PRED] * formal.vector_length
+    if formal.is_open_array:
+        return [Type.I32]
+    if formal.space == "reg" and formal.type is not None:
+        storage = formal.type.storage
+        return [INT_OF_WIDTH.get(storage.bits, Type.PRED)] * (formal.size // storage.size)
     return list(_layout(formal.size).values())
 
 
@@ -51,6 +54,16 @@ def read_words(code: Emitter, parameter: VariableDeclaration) -> list[Value]:
 def write_words(code: Emitter, parameter: VariableDeclaration, words: Sequence[Value]) -> None:
     for offset, word in zip(_layout(parameter.size), words, strict=True):
         store_parameter(code, parameter, offset, word)
+
+
+def copy_to_local_memory(code: Emitter, parameter: VariableDeclaration) -> Value:
+    name = f"arguments.{len(code.function.locals)}"
+    copy = Variable(name, Space.LOCAL, parameter.size, max(parameter.align, 8))
+    code.function.locals.append(copy)
+    address = code.op(Op.ADDRESS, to=Type.I32, attrs=Attrs(variable=copy))
+    for offset, word in zip(_layout(parameter.size), read_words(code, parameter), strict=True):
+        code.emit(Op.STORE, [code.displace(address, offset), word], attrs=_LOCAL)
+    return address
 
 
 def clear_parameter(code: Emitter, parameter: VariableDeclaration) -> None:
