@@ -10,8 +10,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pobi.ir.fragments import Fragment
 from pobi.ir.interface import KernelInterface
 from pobi.ir.ops import Op
+from pobi.ir.products import Product
 from pobi.ir.types import Combine, Fault, Ordering, Rounding, Scope, Service, Space, Special, Type
 
 
@@ -85,6 +87,8 @@ class Attrs(NamedTuple):
     cell: Cell | None = None
     callee: str = ""
     cases: tuple[int, ...] = ()  # unsigned and distinct
+    product: Product | None = None
+    fragment: Fragment | None = None
 
 
 NO_ATTRS = Attrs()

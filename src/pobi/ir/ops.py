@@ -158,6 +158,22 @@ class Op(Enum):
         "-> i32", "Some lanes that are here now, the caller among them.", "", Effect.CONVERGENT
     )
 
+    # All 32 lanes run a matrix operation at the same instruction, or else its effect is undefined.
+    # Its values are the registers of fragments: see `fragments.py` and `products.py`.
+    MMA = _row(
+        "* -> *",
+        "A * B + C. In f64, one fma for each k in turn. Other floats are summed in any order, in at"
+        " least f32 or else the type of both C and D, and their subnormals may be flushed.",
+        "product rounding",
+        Effect.CONVERGENT,
+    )
+    LOAD_MATRIX = _row(
+        "A -> T+", "Reads a matrix whose row i is at lane i's address.", "space fragment", Effect.CONVERGENT
+    )
+    STORE_MATRIX = _row(
+        "A T+ ->", "Writes a matrix whose row i is at lane i's address.", "space fragment", Effect.CONVERGENT
+    )
+
     # Terminators. Edges carry the arguments of their target's parameters.
     JUMP = _row("->", "Takes its one edge.", "", Effect.TERMINATOR)
     BRANCH = _row("pred ->", "Takes its first edge if true, else its second.", "", Effect.TERMINATOR)
@@ -184,6 +200,7 @@ class Op(Enum):
 
 BARRIERS = frozenset({Op.BARRIER, Op.BARRIER_COUNT})
 WARP_OPS = frozenset({Op.WARP_SYNC, Op.BALLOT, Op.SHUFFLE, Op.MATCH, Op.REDUCE})
+MATRIX_OPS = frozenset({Op.MMA, Op.LOAD_MATRIX, Op.STORE_MATRIX})
 MEMORY_ACCESSES = frozenset({Op.LOAD, Op.STORE, Op.ATOMIC, Op.COMPARE_SWAP})
 COMMUTATIVE = frozenset(
     {Op.ADD, Op.MUL, Op.SMUL_HIGH, Op.UMUL_HIGH, Op.AND, Op.OR, Op.XOR, Op.EQ, Op.NE}

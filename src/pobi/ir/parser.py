@@ -7,17 +7,20 @@ so that these can be used before they appear. The second reads the instructions.
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
 from pobi.errors import PobiError
 from pobi.ir.builder import constant
+from pobi.ir.fragments import Fragment
 from pobi.ir.interface import KernelInterface, Parameter
 from pobi.ir.layout import align_up
 from pobi.ir.nodes import NO_ATTRS, Attrs, Block, Cell, Const, Edge, Function, Instr, Program, Value, Variable
 from pobi.ir.ops import Effect, Op
 from pobi.ir.printer import PLAIN_NAME, natural_size
+from pobi.ir.products import Product
 from pobi.ir.signatures import TYPE_NAMED, implied_types
 from pobi.ir.types import Space, Type
 
@@ -26,6 +29,7 @@ T = TypeVar("T")
 _NUMBER = r"-?(?:0x[0-9a-fA-F]+|\d+\.?\d*(?:e[-+]?\d+)?|inf|nan)(?![\w.])"
 _TOKEN = re.compile(rf'#.*|@"(?:[^"\\]|\\.)*"|->|=>|{_NUMBER}|[%@]?{PLAIN_NAME}|\S')
 _OP_NAMED = {str(op): op for op in Op}
+_FORM_READERS = {"product": Product.parse, "fragment": Fragment.parse}
 _TRUTH = {"false": Const(Type.PRED, 0), "true": Const(Type.PRED, 1)}
 
 
@@ -294,7 +298,11 @@ class _InstrReader:
         line = self._line
         flags = {"ftz", "invariant"}.intersection(op.attrs)
         choices: dict[str, tuple[str, Any]] = {flag: (flag, True) for flag in flags}
-        for name in set(op.attrs) - flags - {"variable", "cell", "callee", "cases"}:
+        for name in _FORM_READERS.keys() & op.attrs:
+            for suffix in suffixes:
+                with suppress(ValueError):
+                    choices[suffix] = (name, _FORM_READERS[name](suffix))
+        for name in set(op.attrs) - flags - {"variable", "cell", "callee", "cases", *_FORM_READERS}:
             choices |= {member.value: (name, member) for member in type(getattr(NO_ATTRS, name))}
         fields = dict(line.look_up(choices, suffix, f"attribute of {op}") for suffix in suffixes)
         if "variable" in op.attrs:

@@ -18,7 +18,7 @@ PLAIN_NAME = r"[\w$.]+"
 
 # These say what the instruction does, so even their defaults are written.
 _ALWAYS_SHOWN = ("combine", "special", "service", "fault")
-_OPTIONAL = ("rounding", "space", "ordering", "scope")
+_OPTIONAL = ("rounding", "space", "ordering", "scope", "product", "fragment")
 
 
 def print_program(program: Program) -> str:
@@ -148,7 +148,7 @@ def _mnemonic(instr: Instr) -> str:
     for name in instr.op.attrs:
         value = getattr(instr.attrs, name)
         if name in _ALWAYS_SHOWN or (name in _OPTIONAL and value != getattr(NO_ATTRS, name)):
-            words.append(value)
+            words.append(str(value))
     return ".".join(words + [flag for flag in ("ftz", "invariant") if getattr(instr.attrs, flag)])
 
 

@@ -22,6 +22,10 @@ def implied_types(
     op: Op, attrs: Attrs, operands: Sequence[Type | None], results: Sequence[Type | None]
 ) -> list[Type | None]:
     """The type that the signature and the known types imply for each operand, then each result."""
+    if op is Op.MMA and attrs.product is not None and attrs.product.is_valid:
+        types: list[Type | None] = [*attrs.product.operand_types, *attrs.product.result_types]
+        if len(types) == len(operands) + len(results):
+            return types
     operand_words = spell_out(op.operands, len(operands)) or ["*"] * len(operands)
     result_words = spell_out(op.results, len(results)) or ["*"] * len(results)
     words = operand_words + result_words

@@ -29,6 +29,9 @@ Instructions
 - Memory holds no predicates. Constant and param memory are not written.
 - Only addition and exchange combine floats. `reduce` takes no exchange, inc or dec.
 - `to_generic` and `from_generic` name neither the global nor the generic space.
+- `mma` names a valid product and has its registers. Only an f64 one has a rounding.
+- A matrix access names a layout of at most 32 rows of whole bytes, and has its registers. It is
+  generic, global or shared.
 """
 
 from collections.abc import Callable, Sequence
@@ -38,7 +41,7 @@ from pobi.ir.nodes import NO_ATTRS, Attrs, Block, Const, Function, Instr, Progra
 from pobi.ir.ops import MEMORY_ACCESSES, Effect, Op
 from pobi.ir.printer import Printer
 from pobi.ir.signatures import implied_types, spell_out
-from pobi.ir.types import Combine, Service, Space, Type
+from pobi.ir.types import WARP_SIZE, Combine, Rounding, Service, Space, Type
 
 
 class VerifyError(Exception):
@@ -229,6 +232,10 @@ def _check_particulars(instr: Instr) -> None:
         _require(_CONVERSION_ALLOWS[op](source, result), f"{op} cannot take {source} to {result}")
     elif op in MEMORY_ACCESSES:
         _check_access(instr)
+    elif op is Op.MMA:
+        _check_product(instr)
+    elif op in (Op.LOAD_MATRIX, Op.STORE_MATRIX):
+        _check_matrix_access(instr)
     elif op in (Op.GET, Op.SET):
         _require(attrs.cell is not None, "it names no cell")
     elif op in (Op.TO_GENERIC, Op.FROM_GENERIC):
@@ -242,6 +249,26 @@ def _check_particulars(instr: Instr) -> None:
         _require(len(set(attrs.cases)) == len(attrs.cases), "a case appears twice")
         largest = instr.args[0].type.all_ones
         _require(all(0 <= case <= largest for case in attrs.cases), "a case is out of range")
+
+
+def _check_product(instr: Instr) -> None:
+    product = instr.attrs.product
+    if product is None or not product.is_valid:
+        raise VerifyError("it names no valid product")
+    _require_types(instr.args, product.operand_types, "the operands")
+    _require_types(instr.results, product.result_types, "the results")
+    may_round = instr.result.type is Type.F64
+    _require(may_round or instr.attrs.rounding is Rounding.NEAREST, "only an f64 product has a rounding")
+
+
+def _check_matrix_access(instr: Instr) -> None:
+    layout, space = instr.attrs.fragment, instr.attrs.space
+    if layout is None or not layout.is_one_matrix or layout.bits < 8 or layout.rows > WARP_SIZE:
+        raise VerifyError("it names no layout that memory can hold")
+    widths = [value.type.bits for value in instr.results or instr.args[1:]]
+    expected = [layout.register_bits] * layout.register_count
+    _require(widths == expected, f"it should have {len(expected)} registers of {layout.register_bits} bits")
+    _require(space in (Space.GENERIC, Space.GLOBAL, Space.SHARED), f"{space} memory holds no matrices")
 
 
 def _check_access(instr: Instr) -> None:

@@ -15,14 +15,15 @@ from pobi.ir.interpreter.instructions import Executor, by_thread
 from pobi.ir.interpreter.launch import AccessError, KernelFault, Launch
 from pobi.ir.interpreter.rendezvous import Arrival, Rendezvous
 from pobi.ir.nodes import Block, Edge, Value
-from pobi.ir.ops import BARRIERS, WARP_OPS, Effect, Op
+from pobi.ir.ops import BARRIERS, MATRIX_OPS, WARP_OPS, Effect, Op
 from pobi.ir.semantics import Array
-from pobi.ir.types import Fault
+from pobi.ir.types import WARP_SIZE, Fault
 
 MAX_CALL_DEPTH = 1024
 _LOOP_ROUNDS_BEFORE_REST = 64
 
-_SCHEDULED = BARRIERS | WARP_OPS | {Op.CALL, Op.PAUSE} | {op for op in Op if op.effect is Effect.TERMINATOR}
+_TERMINATORS = {op for op in Op if op.effect is Effect.TERMINATOR}
+_SCHEDULED = BARRIERS | WARP_OPS | MATRIX_OPS | _TERMINATORS | {Op.CALL, Op.PAUSE}
 
 # The threads at each position, as sorted numbers.
 Groups = dict[Position, Array]
@@ -38,6 +39,7 @@ class BlockRun:
         start = Position(Frame(kernel, Registers(launch.thread_count)), kernel.entry)
         self._ready: Groups = {start: np.arange(launch.thread_count)}
         self._resting: Groups = {}
+        self._incomplete_warps: Groups = {}  # at matrix operations
         self._loop_rounds = 0
 
     def run(self) -> None:
@@ -48,8 +50,8 @@ class BlockRun:
             position = min(self._ready, key=self._rank)
             threads = self._ready.pop(position)
             self._schedule(self._run_straight(position, threads), threads)
-        for arrival in self._rendezvous.waiting():
-            raise self._fault(Fault.DEADLOCK, arrival.position)
+        for position in [*self._incomplete_warps, *(each.position for each in self._rendezvous.waiting())]:
+            raise self._fault(Fault.DEADLOCK, position)
 
     def _rank(self, position: Position) -> tuple[int, ...]:
         return (*position.frame.rank, self._launch.block_order[position.block], position.step)
@@ -57,12 +59,27 @@ class BlockRun:
     def _run_straight(self, position: Position, threads: Array) -> Position:
         """Run up to the next instruction that needs the scheduler."""
         while position.instr.op not in _SCHEDULED:
-            try:
-                self._executor.execute(position.instr, position.frame, threads)
-            except AccessError as error:
-                raise AccessError(f"{self._describe(position)}: {error}") from None
+            self._execute(position, threads)
             position = position.following()
         return position
+
+    def _execute(self, position: Position, threads: Array) -> None:
+        try:
+            self._executor.execute(position.instr, position.frame, threads)
+        except AccessError as error:
+            raise AccessError(f"{self._describe(position)}: {error}") from None
+
+    def _run_complete_warps(self, position: Position, threads: Array) -> None:
+        """A matrix operation waits for all 32 lanes, even those that have exited."""
+        self._move(self._incomplete_warps, position, threads, [], [])
+        here = self._incomplete_warps.pop(position)
+        for warp in np.unique(here // WARP_SIZE).tolist():
+            lanes = here[here // WARP_SIZE == warp]
+            if len(lanes) < WARP_SIZE:
+                self._move(self._incomplete_warps, position, lanes, [], [])
+            else:
+                self._execute(position, lanes)
+                self._move(self._ready, position.following(), lanes, [], [])
 
     def _schedule(self, position: Position, threads: Array) -> None:
         instr = position.instr
@@ -88,6 +105,8 @@ class BlockRun:
                 for thread in threads.tolist():
                     self._rendezvous.exit(thread)
                 self._wake()
+            case op if op in MATRIX_OPS:
+                self._run_complete_warps(position, threads)
             case _:
                 for thread, *operands in by_thread([threads, *args]):
                     self._rendezvous.arrive(Arrival(thread, position, operands))

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pobi.ir.interface import Dim3
-from pobi.ir.interpreter import memory
+from pobi.ir.interpreter import matrices, memory
 from pobi.ir.interpreter.frames import Frame, Registers
 from pobi.ir.interpreter.launch import KernelFault, Launch
 from pobi.ir.interpreter.rendezvous import lane_mask
 from pobi.ir.interpreter.services import serve
 from pobi.ir.nodes import Instr, Variable
-from pobi.ir.ops import MEMORY_ACCESSES, Op
+from pobi.ir.ops import MATRIX_OPS, MEMORY_ACCESSES, Op
 from pobi.ir.semantics import UNSIGNED, VALUE_OPS, Array, evaluate
 from pobi.ir.types import WARP_SIZE, Fault, Space, Special, Type
 
@@ -34,6 +34,8 @@ class Executor:
             results = [evaluate(instr.op, instr.attrs, args, types, instr.result.type)]
         elif instr.op in MEMORY_ACCESSES:
             results = self._access(instr, args, threads)
+        elif instr.op in MATRIX_OPS:
+            results = matrices.execute(instr, args, self._memory, threads)
         else:
             results = self._other(instr, args, frame, threads)
         for result, bits in zip(instr.results, results, strict=True):

@@ -11,13 +11,15 @@ from pobi.ir.edit import defining_blocks, invariant_instructions, isolate, split
 from pobi.ir.lockstep.dispatcher import Dispatcher
 from pobi.ir.lockstep.schedule import SUSPENSIONS
 from pobi.ir.lockstep.segments import find_segments
-from pobi.ir.nodes import Attrs, Block, Cell, Function, Instr, Value
-from pobi.ir.ops import WARP_OPS, Op
+from pobi.ir.nodes import Attrs, Block, Cell, Const, Function, Instr, Value
+from pobi.ir.ops import MATRIX_OPS, WARP_OPS, Op
 from pobi.ir.passes.demote import demote
+from pobi.ir.types import Type
 
 
 def run(function: Function) -> bool:
     """Needs a function with no calls, after `mark_polling` and `normalize_loops`."""
+    _gather_for_matrix_ops(function)
     waits = _cut_at_waits(function)
     head_of = find_segments(function, list(waits))
     function.blocks = list(head_of)
@@ -73,12 +75,28 @@ class _Cells:
         return Attrs(cell=self._cells.setdefault(value, Cell(value.type)))
 
 
+def _is_wait(instr: Instr) -> bool:
+    return instr.op in SUSPENSIONS or instr.op in WARP_OPS
+
+
+def _gather_for_matrix_ops(function: Function) -> None:
+    """These need the whole warp. Once gathered, it stays together up to the next wait or branch."""
+    for block in function.blocks:
+        instrs, block.instrs = block.instrs, []
+        is_gathered = False
+        for instr in instrs:
+            if instr.op in MATRIX_OPS and not is_gathered:
+                block.instrs.append(Instr(Op.WARP_SYNC, [Const(Type.I32, -1)], line=instr.line))
+            is_gathered = instr.op in MATRIX_OPS or (is_gathered and not _is_wait(instr))
+            block.instrs.append(instr)
+
+
 def _cut_at_waits(function: Function) -> dict[Block, Instr]:
     """End a block at each instruction that waits, and return it under the block that follows.
 
     Its result becomes that block's parameter, which the jump between them does not supply.
     """
-    resumptions = isolate(function, lambda instr: instr.op in SUSPENSIONS or instr.op in WARP_OPS)
+    resumptions = isolate(function, _is_wait)
     incoming = incoming_edges(function)
     waits = {}
     for block in resumptions:

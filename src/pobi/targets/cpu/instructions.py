@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from pobi.ir.nodes import Instr, Value
-from pobi.ir.ops import Op
+from pobi.ir.ops import MATRIX_OPS, Op
 from pobi.ir.types import Type
 from pobi.targets.cpu import halves, x86
 from pobi.targets.cpu.addresses import Addresses
 from pobi.targets.cpu.atomics import Atomics
 from pobi.targets.cpu.environment import Environment
 from pobi.targets.cpu.lane_loops import LaneLoops, interleave
+from pobi.targets.cpu.matrix.calls import MatrixCalls
 from pobi.targets.cpu.memory import Memory
 from pobi.targets.cpu.prefetch import Prefetcher
 from pobi.targets.cpu.warp import Warp
@@ -41,6 +42,7 @@ class Instructions:
             Op.MATCH: warp_ops.match,
             Op.REDUCE: warp_ops.reduce,
             Op.ACTIVE_MASK: warp_ops.active_mask,
+            **dict.fromkeys(MATRIX_OPS, MatrixCalls(warp, environment).write),
             Op.GET: self._get,
             Op.SET: self._set,
             Op.ADDRESS: self._address,

@@ -8,7 +8,7 @@ from pobi.ir.interface import Dim3
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.loops import Loop, find_loops
 from pobi.ir.nodes import Block, Function, Instr
-from pobi.ir.ops import MEMORY_ACCESSES, WARP_OPS, Op
+from pobi.ir.ops import MATRIX_OPS, MEMORY_ACCESSES, WARP_OPS, Op
 from pobi.ir.types import WARP_SIZE, Ordering
 from pobi.targets.cpu.machine import Machine
 
@@ -42,6 +42,7 @@ def sees_warps(function: Function) -> bool:
     """Older code counts on lockstep between volatile accesses, with no warp operation to say so."""
     return any(
         instr.op in WARP_OPS
+        or instr.op in MATRIX_OPS
         or instr.op is Op.ACTIVE_MASK
         or (instr.op in (Op.LOAD, Op.STORE) and instr.attrs.ordering is not Ordering.WEAK)
         for instr in function.instructions()

@@ -6,7 +6,7 @@ from pobi.ir.nodes import Instr
 from pobi.ir.ops import Op
 from pobi.ir.types import Rounding, Type
 from pobi.targets.cpu.machine import Machine
-from pobi.targets.llvm.writer import I32, Val, Writer, const, undefined
+from pobi.targets.llvm.writer import I32, Kind, Val, Writer, const, undefined
 
 # An AVX-512 instruction can name its rounding. 8 also suppresses exceptions, as it must then.
 _ROUNDING_CODES = {Rounding.DOWN: 9, Rounding.UP: 10, Rounding.ZERO: 11}
@@ -19,6 +19,11 @@ _ROUNDED_INSTRUCTIONS = {
     Op.SQRT: "sqrt",
 }
 _FORMATS = {Type.F32: "ps", Type.F64: "pd"}
+_PAIR_PRODUCTS = {
+    4: "llvm.x86.sse2.pmadd.wd",
+    8: "llvm.x86.avx2.pmadd.wd",
+    16: "llvm.x86.avx512.pmaddw.d.512",
+}
 
 
 def rounds_natively(machine: Machine, instr: Instr) -> bool:
@@ -39,6 +44,17 @@ def to_f16(writer: Writer, value: Val) -> Val:
     return _by_register(
         writer, 256, [value], lambda part: writer.call(name, part.kind.of("i16"), part, nearest)
     )
+
+
+def multiply_pairs(writer: Writer, machine: Machine, left: Val, right: Val) -> Val:
+    """For each word, the sum of the products of its two signed 16-bit halves."""
+    name = _PAIR_PRODUCTS[machine.register_lanes]
+
+    def multiply(*parts: Val) -> Val:
+        halves = [writer.bitcast(part, Kind("i16", 2 * part.kind.lanes)) for part in parts]
+        return writer.call(name, parts[0].kind, *halves)
+
+    return _by_register(writer, 32 * machine.register_lanes, [left, right], multiply)
 
 
 def look_up(writer: Writer, machine: Machine, table: Val, indices: Val) -> Val:

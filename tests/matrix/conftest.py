@@ -1,0 +1,56 @@
+"""Each test runs in the interpreter, through the shared expansion, and on the CPU target in several ways."""
+
+from functools import partial
+
+import pytest
+
+from pobi.ir import interpreter
+from pobi.ir.parser import parse_program
+from pobi.ir.passes import lower_matrix
+from pobi.ir.printer import print_program
+from pobi.ir.verifier import verify
+from pobi.targets.cpu.options import Mode
+from tests.ptx.harness import Device
+from tests.support import cpu
+
+
+def run_from_text(program, *args, **launch):
+    return interpreter.run(parse_program(print_program(program)), *args, **launch)
+
+
+def run_expanded(program, *args, **launch):
+    lower_matrix.run(program.kernel)
+    verify(program)
+    return interpreter.run(program, *args, **launch)
+
+
+def run_on_cpu(program, grid, block, params, *, buffers, instruction_set="host", **options):
+    if not cpu.runnable(instruction_set):
+        pytest.skip(f"this processor has no {instruction_set}")
+    cpu.run(program, (grid, 1, 1), (block, 1, 1), params, instruction_set=instruction_set, **options)
+
+
+ENGINES = {
+    "interpreter": run_from_text,
+    "expanded": run_expanded,
+    "cpu": run_on_cpu,
+    "general": partial(run_on_cpu, mode=Mode.GENERAL),
+    "avx2": partial(run_on_cpu, instruction_set="avx2"),
+    "sse2": partial(run_on_cpu, instruction_set="sse2"),
+}
+
+
+def engines(*quick):
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.full) for name in ENGINES]
+
+
+@pytest.fixture(params=engines("interpreter"))
+def device(request):
+    """For tests of every form."""
+    return Device(ENGINES[request.param])
+
+
+@pytest.fixture(params=engines("interpreter", "expanded", "cpu", "general", "avx2"))
+def any_device(request):
+    """For the few tests that are quick enough on all engines."""
+    return Device(ENGINES[request.param])
