@@ -50,6 +50,13 @@ def test_cmake(folder, variable, value, tmp_path):
     assert succeed("build tree/app") == ANSWER
 
 
+def test_the_compiler_links_cccl_into_the_home(tmp_path):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include" / "cccl").symlink_to("a package that has moved")
+    succeed(sys.executable, "-m", "pobi", "nvcc", "--version", env={"POBI_HOME": tmp_path})
+    assert (tmp_path / "include" / "cccl" / "thrust" / "sort.h").is_file()
+
+
 def test_the_home_s_compiler_works_through_a_link(tmp_path):
     (tmp_path / "nvcc").symlink_to(home() / "bin" / "nvcc")
     (tmp_path / "site.py").write_text("raise SystemExit(3)")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pobi.toolkit.clang import CompileError
-from pobi.toolkit.nvcc import queries
+from pobi.toolkit.nvcc import cccl_link, queries
 from pobi.toolkit.nvcc.build import build, run_program
 from pobi.toolkit.nvcc.command_line import CommandLine, parse, words_from_environment
 from pobi.toolkit.nvcc.request import Request
@@ -18,6 +18,7 @@ def read_command_line(words: Sequence[str]) -> CommandLine:
 def main(words: Sequence[str]) -> int:
     """Returns the exit status. A mistake in the command line raises PobiError."""
     command_line = read_command_line(words)
+    cccl_link.ensure()
     if answer := queries.answer(command_line):
         print(answer)
         return 0
