@@ -41,4 +41,5 @@ extern "C++" {
 #include "pobi/device/synchronization.h"
 #include "pobi/device/textures.h"
 #include "pobi/device/warp.h"
+#include "pobi/wide_shift.h"
 #endif

@@ -39,7 +39,7 @@ def test_old_code_runs(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["intrinsics", "groups", "library"])
+@pytest.mark.parametrize("name", ["intrinsics", "groups", "library", "dialect", "habits"])
 def test_unoptimised_code_runs(name, tmp_path):
     assert output_of(pobi_nvcc(PROGRAMS / f"{name}.cu", tmp_path / name, "-G")).endswith("PASS\n")
 
@@ -52,3 +52,16 @@ def test_profiler_ranges_build_and_do_nothing(tmp_path):
       return nvtxRangePop() != NVTX_NO_PUSH_POP_TRACKING;
     }"""
     assert output_of(pobi_nvcc(source, tmp_path / "ranges", "-lnvToolsExt")) == ""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [
+        ("copy.h", "thrust::get<0>(thrust::make_tuple(thrust::make_pair(1, 2))).second"),
+        ("device_vector.h", "thrust::make_constant_iterator(2)[5]"),
+    ],
+)
+def test_thrust_s_headers_bring_what_they_do_in_cuda_13(build_cuda, header, value, tmp_path):
+    source = f"#include <thrust/{header}>\nint main() {{ return {value} != 2; }}"
+    assert output_of(build_cuda(source, tmp_path / "app")) == ""

@@ -46,6 +46,13 @@ def test_objects_link_in_every_way(tmp_path):
     assert run(cxx(Path("main.cpp"), tmp_path / "app", tmp_path / "libanswer.so")).returncode == 42
 
 
+@pytest.mark.parametrize("flags", ["", pytest.param("-g -O2", marks=pytest.mark.full)])
+def test_the_host_compiler_builds_what_the_cuda_phase_writes(flags, tmp_path):
+    assert nvcc(f"-cuda answer.cu {flags}", answer_cu=ANSWER, main_cpp=MAIN) == 0
+    rest = ["answer.cu.cpp.ii", *flags.split(), f"-L{home() / 'lib64'}", "-lcudart"]
+    assert run(cxx(Path("main.cpp"), tmp_path / "app", *rest)).returncode == 42
+
+
 def test_other_languages_go_to_the_host_compiler():
     c = "#include <cuda_runtime.h>\nint twice(int new) { return 2 * new; }"
     cpp = """#include <omp.h>
@@ -164,3 +171,29 @@ def test_a_lambda_that_only_the_host_sees_is_refused_before_it_runs_the_wrong_ke
     assert nvcc("-c fill.cu", fill_cu=source) == 1
     assert "__CUDA_ARCH__" in capsys.readouterr().err
     assert nvcc("-c fill.cu", fill_cu=source.replace("#ifndef __CUDA_ARCH__", "#if 1")) == 0
+
+
+@pytest.mark.parametrize("flags", ["", "-w -Werror all-warnings"])
+def test_a_constant_shift_by_the_width_gives_zero_and_warns_unless_silenced(flags, capsys):
+    assert nvcc(f"-ptx k.cu {flags}", k_cu="__global__ void k(unsigned* p) { *p = (1u << 32) + 77; }") == 0
+    assert ", 77;" in Path("k.ptx").read_text()
+    assert ("shift count" in capsys.readouterr().err) == (not flags)
+
+
+def test_signed_integers_wrap_on_the_host():
+    source = """
+    int main(int count, char**) {
+      int square = (count << 16) * (count << 16);
+      return square == 0 ? 42 : 1;
+    }"""
+    assert nvcc("-O2 wrap.cu -run", wrap_cu=source) == 42
+
+
+@pytest.mark.parametrize(
+    ("flags", "statement"),
+    [("-dc", "child<<<1, 1>>>()"), ("-c", "child<<<1, 1>>>()"), ("-dc", "cudaStreamDestroy(0)")],
+)
+def test_dynamic_parallelism_is_refused_by_name(flags, statement, capsys):
+    source = f"__global__ void child() {{}}\n__global__ void parent() {{ {statement}; }}"
+    assert nvcc(f"{flags} nested.cu", nested_cu=source) == 1
+    assert "does not support dynamic parallelism" in capsys.readouterr().err

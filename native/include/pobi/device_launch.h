@@ -1,5 +1,5 @@
 /* With relocatable device code, clang reads <<<>>> in any lambda as a possible launch from device code, and
-   looks these up. Nothing defines them, so a launch that device code really makes is a linker error. */
+   looks these up. Nothing defines them, and `pobi nvcc` refuses device code that really calls them. */
 #pragma once
 
 extern "C" __device__ void* cudaGetParameterBuffer(size_t alignment, size_t size);

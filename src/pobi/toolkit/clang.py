@@ -54,6 +54,8 @@ _LENIENCE = (
 _NO_EXPLOITS = ("-Xclang", "-no-enable-noundef-analysis", "-fno-strict-return", "-fno-strict-aliasing")
 # A GPU saturates a float that is too large for an integer.
 _SATURATING_CASTS = "-fno-strict-float-cast-overflow"
+# Host code overflows an int in random number generators and checksums, which g++ seldom exploits.
+_WRAPPING_INTEGERS = "-fwrapv"
 
 
 class CompileError(PobiError):
@@ -163,7 +165,7 @@ def device_command(options: Options) -> list[str]:
 
 def host_command(options: Options) -> list[str]:
     """The host pass, likewise."""
-    return [*_front_end(options), "--cuda-host-only", "-fPIC"]
+    return [*_front_end(options), "--cuda-host-only", "-fPIC", _WRAPPING_INTEGERS]
 
 
 def object_command() -> list[str]:
@@ -273,10 +275,13 @@ def file_argument(path: Path) -> str:
 
 def run(command: Sequence[str], standard_input: str = "") -> Output:
     """Run clang, and again on edited copies while it objects to a file's encoding or to nvcc's dialect."""
+    if "-w" in command:  # it would hide the warning that calls for a repair
+        quiet = [*(word for word in command if word != "-w"), "-Wno-everything", "-Wno-error"]
+        return Output(run([*quiet, dialect.WIDE_SHIFT_WARNING], standard_input).text, "")
     edited: dict[str, str] = {}  # each file's bytes, as Latin-1
     for _ in range(_MOST_REPAIRS):
         try:
-            return _run_on_copies(command, standard_input, edited)
+            return _run_mending_shifts(command, standard_input, edited)
         except CompileError as error:
             before = (dict(edited), standard_input)
             if wide := _WIDE_FILE.search(error.log):
@@ -287,6 +292,19 @@ def run(command: Sequence[str], standard_input: str = "") -> Output:
             if (edited, standard_input) == before:
                 raise
     return _run_on_copies(command, standard_input, edited)
+
+
+def _run_mending_shifts(command: Sequence[str], standard_input: str, edited: dict[str, str]) -> Output:
+    """The warning stays, as it does with nvcc, and the code comes from a second run."""
+    output = _run_on_copies(command, standard_input, edited)
+    if dialect.WIDE_SHIFT_WARNING not in output.log:
+        return output
+    respelled = dict(edited)
+    standard_input = dialect.repair(output.log, respelled, standard_input)
+    try:
+        return Output(_run_on_copies(command, standard_input, respelled).text, output.log)
+    except CompileError:  # the shift is in a macro that an #if uses too
+        return output
 
 
 def _run_on_copies(command: Sequence[str], standard_input: str, edited: dict[str, str]) -> Output:

@@ -1,7 +1,9 @@
 """Edits to the device's LLVM IR, between clang's front end and its optimiser."""
 
 import re
+from collections import Counter
 
+from pobi.toolkit.dialect import SHARED_HOLDER
 from pobi.toolkit.ir_text import NAME, NAME_OR_STRING
 
 # `__managed__` puts a variable in this section, because clang ignores its own attribute in CUDA.
@@ -16,12 +18,14 @@ _VARIABLE_SHIFT = re.compile(
     r"(?m)^  (%[\w.]+) = (shl|lshr|ashr) (?:nuw |nsw |exact )*i(32|64) ([^,]+), (%[\w.]+)(.*)"
 )
 _NARROW_CAST = re.compile(r"(?m)^  (%[\w.]+) = call (i8|i16) (@llvm\.fpto[su]i\.sat\.)\2(\.\w+\([^)]*\))(.*)")
+_HOLDER_REFERENCE = re.compile(rf"(?m)^({NAME}) = .* constant ptr .*{SHARED_HOLDER}.*\n")
 _ANNOTATIONS = "\n!nvvm.annotations = !{"
 
 
 def prepare(ir: str, relocatable: bool) -> str:
     ir = _WARP_SIZE.sub(r"\1 internal addrspace(\2) constant i32 32", ir)
     ir = _wrap_narrow_casts(_clamp_shifts(ir))
+    ir = _drop_holder_references(ir)
     if relocatable:
         return _mark_managed_variables(_join_static_variables(ir))
     # No other file can call these, so the optimiser may inline them everywhere and drop them.
@@ -59,6 +63,14 @@ def _wrap_narrow_casts(ir: str) -> str:
         return "\n".join(f"  {line}{rest}" for line in lines)
 
     return _NARROW_CAST.sub(widen, ir)
+
+
+def _drop_holder_references(ir: str) -> str:
+    """No initialiser may hold a shared address, and -G would keep the references that `dialect` declares."""
+    if SHARED_HOLDER not in ir:
+        return ir
+    uses = Counter(name[0] for name in NAME_OR_STRING.finditer(ir))
+    return _HOLDER_REFERENCE.sub(lambda line: "" if uses[line[1]] == 1 else line[0], ir)
 
 
 def _join_static_variables(ir: str) -> str:

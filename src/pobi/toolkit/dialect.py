@@ -1,15 +1,19 @@
 """Respells what nvcc accepts and clang refuses, so that the pass can be run again.
 
-clang's errors say where to look, so a source that compiles is never changed. A repair keeps the meaning that
-nvcc gives, and keeps every line in its place.
+clang's messages say where to look, so a source that it compiles without complaint is never changed. A repair
+keeps the meaning that nvcc gives, and keeps every line in its place.
 """
 
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-# An error, or a note that follows it into a macro.
-_PLACE = re.compile(r"(?m)^(.+?):(\d+):(\d+): (?:error: (.*)|note: expanded from macro)")
+# The one warning that is acted on, because the code that follows it is wrong.
+WIDE_SHIFT_WARNING = "-Wshift-count-overflow"
+# The member of this union is a __shared__ variable whose constructor must not run.
+SHARED_HOLDER = "__pobi_holds_"
+
+_PLACE = re.compile(r"(?m)^(.+?):(\d+):(\d+): (?:error|warning|note): (.*)")
 _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _SPACED_LAUNCH = re.compile(r"(?<!operator)(?<!operator )(< *< *<)([^;<][^;]*?)(> *> *>)(?=\s*\()")
 _SHARED_DECLARATION = re.compile(r"(?:static +)?__shared__ +(?:static +)?")
@@ -19,10 +23,8 @@ _SOLE_DECLARATOR_END = re.compile(r"(\w+)\s*(?:\[[^\];]*\]\s*)*;")
 def repair(log: str, edited: dict[str, str], standard_input: str) -> str:
     """Mend what `log` complains of: files go into `edited` by their paths, and the new input is returned."""
     # From the end, so that a repair does not move the places that are still to come.
-    for name, line, column, message in sorted(set(_places(log)), reverse=True):
-        mend = next((mend for start, mend in _REPAIRS.items() if message.startswith(start)), None)
-        if mend is None:
-            continue
+    for name, line, column, complaint in sorted(set(_places(log)), reverse=True):
+        mend = _REPAIRS[complaint]
         if name in edited or (Path(name).is_file() and not _names(standard_input, name)):
             text = edited.get(name) or Path(name).read_bytes().decode("latin-1")
             if (mended := mend(text, _offset(text, line, column))) != text:
@@ -40,10 +42,14 @@ def _names(standard_input: str, name: str) -> re.Match[str] | None:
 
 
 def _places(log: str) -> Iterator[tuple[str, int, int, str]]:
+    """Each message that has a repair: its file, line and column, and its key in `_REPAIRS`."""
     message = ""
     for place in _PLACE.finditer(log):
-        message = place[4] or message
-        yield place[1], int(place[2]), int(place[3]), message
+        if not place[4].startswith("expanded from macro"):  # such a note follows a message into the macro
+            # In a constant expression the message on a shift has its count.
+            message = re.sub(r"^shift count \d+", "shift count", place[4])
+        for complaint in filter(message.startswith, _REPAIRS):
+            yield place[1], int(place[2]), int(place[3]), complaint
 
 
 def _offset(text: str, line: int, column: int) -> int:
@@ -99,13 +105,11 @@ def _skip_shared_constructor(text: str, at: int) -> str:
     if not qualifiers or end is None or text[:at].rstrip().endswith(","):
         return text
     name, member = end[1], text[qualifiers[-1].end() : end.end()]
-    holder = f"__pobi_holds_{name}"
+    holder = SHARED_HOLDER + name
     special_members = f"__device__ {holder}() {{}} __device__ ~{holder}() {{}}"
     union = f"static __shared__ union {holder} {{ {member} {special_members} }} {holder}_;"
-    # A lambda that captures by value would see a local reference as const. A static one is kept for that case
-    # alone, because unoptimised code stores it, and no initialiser may hold a shared address.
-    storage = "static constexpr" if "[=" in text[at:] else "constexpr"
-    reference = f"{storage} auto& {name} = {holder}_.{name};"
+    # A lambda that captures by value would see a local reference as const. `device_ir` drops the storage.
+    reference = f"static constexpr auto& {name} = {holder}_.{name};"
     return f"{text[: qualifiers[-1].start()]}{union} {reference}{text[end.end() :]}"
 
 
@@ -113,6 +117,13 @@ def _drop_dynamic_shared_size(text: str, at: int) -> str:
     """The launch gives the size of `extern __shared__ float tile[64]`, and nvcc ignores the one written."""
     array = re.compile(r"__shared__[^;\[\n]*\[([^\]\n]+)\]").match(text, at)
     return text[: array.start(1)] + " " * len(array[1]) + text[array.end(1) :] if array else text
+
+
+def _shift_every_bit_out(text: str, at: int) -> str:
+    """`1u << 32` is 0 to nvcc. With `<<=` or `>>=` the result is undefined there too."""
+    if not re.compile(r"(<<|>>)(?![=<>])").match(text, at):
+        return text
+    return f"{text[:at]}<< ::__pobi::wide_shift() {text[at:]}"
 
 
 # By the start of clang's message. Each takes a text and an offset, and leaves what it does not recognise.
@@ -124,4 +135,5 @@ _REPAIRS: dict[str, Callable[[str, int], str]] = {
     "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_stray_unroll,
     "__shared__ variable '": _drop_dynamic_shared_size,
     "initialization is not supported for __shared__": _skip_shared_constructor,
+    "shift count >= width of type": _shift_every_bit_out,
 }

@@ -18,7 +18,7 @@ __global__ void reverse(int* out) {
   asm("mov.u32 %0, %tid.x; add.u32 %0, %0, 0;" : "=r"(thread));
 #pragma unroll
   offset = 100;
-  auto store = [&](int value) { items[thread].value = value; };
+  auto store = [=](int value) { items[thread].value = value; };
   store(lane);
   __syncthreads();
   out[thread] = items[size - 1 - thread].value + offset;

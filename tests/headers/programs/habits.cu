@@ -28,6 +28,22 @@ __global__ void overflow(int* out, float large) {
   out[2] = static_cast<unsigned char>(large);
 }
 
+#define LOW_BITS(count) ((1u << (count)) - 1)
+
+template <int width>
+__device__ void shift_by_constant(int* out) {
+  constexpr unsigned mask = (1u << width) - 1;
+  out[0] = mask;
+  out[1] = LOW_BITS(width);
+  out[2] = 0xf0000000u >> width;
+  out[3] = -8 >> width;
+}
+
+__global__ void shift_by_constants(int* out) {
+  shift_by_constant<32>(out);
+  shift_by_constant<2>(out + 4);
+}
+
 int main() {
   int *counter = managed<int>(), *out = managed<int>(32);
   take_tickets<<<1, 32>>>(counter, out);
@@ -49,5 +65,10 @@ int main() {
   EXPECT(out[0], -1);
   EXPECT(out[1], 0x7fffffff);
   EXPECT(out[2], 300 % 256);
+
+  shift_by_constants<<<1, 1>>>(out);
+  synchronize();
+  const int shifted[] = {-1, -1, 0, -1, 3, 3, 0x3c000000, -2};
+  for (int i = 0; i < 8; i++) EXPECT_AT(i, out[i], shifted[i]);
   return finish();
 }

@@ -61,7 +61,7 @@ class _Builder:
             self._write_text()
         elif product in _DEVICE_PRODUCTS and self._line.has("device-link"):
             self._link_image(output_path(self._request, f"a_dlink{product.value}"))
-        elif product in (*_DEVICE_PRODUCTS, Product.OBJECT):
+        elif product in (*_DEVICE_PRODUCTS, Product.OBJECT, Product.HOST_SOURCE):
             self._compile_each()
         elif product is Product.DEVICE_LINK:
             self._link_device_code(output_path(self._request, "a_dlink.o"))
@@ -97,14 +97,16 @@ class _Builder:
 
     def _compile_each(self) -> None:
         product = self._request.product
-        others = (Language.CXX, Language.C) if product is Product.OBJECT else (Language.PTX,)
-        sources = self._sources(Language.CUDA, *others)
+        others = {Product.OBJECT: (Language.CXX, Language.C), Product.HOST_SOURCE: ()}
+        sources = self._sources(Language.CUDA, *others.get(product, (Language.PTX,)))
         if len(sources) > 1 and self._line.has("output-file"):
             raise PobiError("-o names one file, but each input has its own output. Use -odir for a folder.")
         for source in sources:
             output = output_path(self._request, source.path.stem + product.value)
             if product is Product.OBJECT:
                 files = self._compile(source, output, output)
+            elif product is Product.HOST_SOURCE:
+                files = self._write_host_source(source, output)
             else:
                 files = self._write_device_code(source, output)
             self._record(output, files)
@@ -130,6 +132,11 @@ class _Builder:
         ]
         text = self._workspace.run([*command, clang.file_argument(source.path), *action])
         return text, dependencies.read_rule(os.fsdecode(rule.read_bytes()))
+
+    def _write_host_source(self, source: Input, output: Path) -> list[str]:
+        file = CudaFile(source.path, self._request, self._workspace, output)
+        self._workspace.write(output, file.host_source().encode(errors="surrogateescape"))
+        return file.files_read()
 
     def _write_device_code(self, source: Input, output: Path) -> list[str]:
         if source.language is Language.PTX:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pobi.containers.fatbin import write_fatbin
-from pobi.toolkit import clang, host_ir
+from pobi.toolkit import clang, device_runtime, host_ir
 from pobi.toolkit.clang import CompileError, Output
 from pobi.toolkit.nvcc import dependencies, diagnostics
 from pobi.toolkit.nvcc.request import Request
@@ -59,6 +59,17 @@ class CudaFile:
         return _side_by_side(lambda: self._device_pass(command))[0]
 
     def write_object(self, output: Path) -> None:
+        self._generate_host_code("-o", clang.file_argument(output))
+
+    def host_source(self) -> str:
+        """C++ that a host compiler turns into the object. clang has no such stage, so it wraps assembly."""
+        self._host_arguments.append("-g0")  # it would clash with the host compiler's debug information
+        assembly = self._generate_host_code("-S", "-fno-addrsig", "-fno-verbose-asm", "-o", "-")
+        lines = [*assembly.split("\n"), ".text"]  # the section that the host compiler takes itself to be in
+        escaped = (re.sub(r'[\\"?]', r"\\\g<0>", line) for line in lines)
+        return "asm(\n" + "".join(f'"{line}\\n"\n' for line in escaped) + ");\n"
+
+    def _generate_host_code(self, *action: str) -> str:
         stand_in = self._workspace.path("stand-in.fatbin")
         stand_in.write_bytes(b"fatbin")
         device = self._device_command(*clang.to_device_ir(self._options))
@@ -70,8 +81,9 @@ class CudaFile:
         image = fatbin(ptx, self._options.architecture)
         self._workspace.keep(f"{self._source.stem}.fatbin", image)
         ir = host_ir.prepare(ir, image, ptx, self._options.relocatable)
-        command = [*clang.object_command(), *self._host_arguments, "-w", "-o", clang.file_argument(output)]
-        report(self._run(command, ir).log)
+        output = self._run([*clang.object_command(), *self._host_arguments, "-w", *action], ir)
+        report(output.log)
+        return output.text
 
     def _device_command(self, *action: str) -> list[str]:
         shared = []
@@ -122,11 +134,11 @@ class CudaFile:
         return self._run([word for word in command if word not in unknown], standard_input)
 
     def _check_self_contained(self, ptx: str) -> None:
-        # An unoptimised build keeps functions that nothing calls, and what they lack does no harm.
-        if self._options.relocatable or self._options.debug:
-            return
         missing = [name for name, linkage in linked_symbols(ptx).items() if linkage is Linkage.EXTERN]
-        if missing:
+        if refusal := device_runtime.refusal(missing):
+            raise CompileError(f"{self._source}: error: {refusal}\n")
+        # An unoptimised build keeps functions that nothing calls, and what they lack does no harm.
+        if missing and not (self._options.relocatable or self._options.debug):
             raise CompileError(
                 f"{self._source}: error: device code uses {', '.join(missing)}, which this file does not "
                 "define. If another file does, compile both with -rdc=true.\n"
@@ -176,6 +188,7 @@ def _side_by_side(*passes: Callable[[], Output]) -> list[str]:
         except CompileError as error:
             logs.append(error.log)
     if len(texts) < len(passes):
-        raise CompileError(diagnostics.merge(logs))
+        errors = diagnostics.merge(logs)
+        raise CompileError(errors + device_runtime.explain(errors))
     report(diagnostics.merge(logs))
     return texts

@@ -25,7 +25,7 @@ def _options(takes: Takes, names: str) -> list[Option]:
 EFFECTIVE = [
     *_options(
         Takes.NOTHING,
-        """compile/c device-c/dc device-w/dw device-link/dlink link lib run ptx cubin fatbin preprocess/E
+        """compile/c device-c/dc device-w/dw device-link/dlink link lib run ptx cubin fatbin cuda preprocess/E
         generate-dependencies/M generate-nonsystem-dependencies/MM generate-dependencies-with-compile/MD
         generate-nonsystem-dependencies-with-compile/MMD generate-dependency-targets/MP
         shared relocatable-link/r profile/pg debug/g device-debug/G generate-line-info/lineinfo use_fast_math
@@ -74,7 +74,7 @@ WITHOUT_EFFECT = [
 REFUSED = [
     *_options(
         Takes.NOTHING,
-        """cuda optix-ir ltoir fdevice-syntax-only relocatable-ptx/reloc-ptx clean-targets/clean
+        """optix-ir ltoir fdevice-syntax-only relocatable-ptx/reloc-ptx clean-targets/clean
         compile-as-tools-patch/astoolspatch augment-host-linker-script/aug-hls""",
     ),
     *_options(Takes.VALUE, "time fdevice-time-trace sanitize host-linker-script/hls"),

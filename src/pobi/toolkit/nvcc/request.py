@@ -20,6 +20,7 @@ class Product(Enum):
 
     DEPENDENCIES = ".d"
     PREPROCESSED = ".ii"
+    HOST_SOURCE = ".cu.cpp.ii"
     PTX = ".ptx"
     CUBIN = ".cubin"
     FATBIN = ".fatbin"
@@ -46,6 +47,7 @@ class Input(NamedTuple):
 _PRODUCTS = {
     Product.DEPENDENCIES: ("generate-dependencies", "generate-nonsystem-dependencies"),
     Product.PREPROCESSED: ("preprocess",),
+    Product.HOST_SOURCE: ("cuda",),
     Product.PTX: ("ptx",),
     Product.CUBIN: ("cubin",),
     Product.FATBIN: ("fatbin",),
