@@ -142,6 +142,13 @@ class Op(Enum):
     BARRIER = _row("->", "Waits for the block and orders its memory.", "", Effect.CONVERGENT)
     BARRIER_COUNT = _row("pred -> i32", "A barrier that counts true operands.", "", Effect.CONVERGENT)
 
+    # A named barrier has a number below 16 and a count of threads, or zero for all. A warp arrives when its
+    # live lanes have, and counts as 32 threads. The two operations above use barrier 0.
+    NAMED_BARRIER = _row(
+        "i32 i32 pred -> i32", "Waits for b threads at barrier a; counts true c.", "", Effect.CONVERGENT
+    )
+    NAMED_ARRIVE = _row("i32 i32 ->", "Arrives at barrier a, and does not wait.", "", Effect.CONVERGENT)
+
     # A warp operation's first operand is a mask of member lanes, which includes the caller. It waits
     # until each member has exited or is at an operation of the same kind with the same mask.
     WARP_SYNC = _row("i32 ->", "Waits for the members and orders their memory.", "", Effect.CONVERGENT)
@@ -199,6 +206,8 @@ class Op(Enum):
 
 
 BARRIERS = frozenset({Op.BARRIER, Op.BARRIER_COUNT})
+NAMED_BARRIERS = frozenset({Op.NAMED_BARRIER, Op.NAMED_ARRIVE})
+BARRIER_NUMBERS = 16
 WARP_OPS = frozenset({Op.WARP_SYNC, Op.BALLOT, Op.SHUFFLE, Op.MATCH, Op.REDUCE})
 MATRIX_OPS = frozenset({Op.MMA, Op.LOAD_MATRIX, Op.STORE_MATRIX})
 MEMORY_ACCESSES = frozenset({Op.LOAD, Op.STORE, Op.ATOMIC, Op.COMPARE_SWAP})

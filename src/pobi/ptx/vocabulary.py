@@ -9,7 +9,7 @@ def _words(text: str) -> frozenset[str]:
 UNSUPPORTED_OPCODES = _words(
     """
     wgmma tcgen05
-    mbarrier cp tensormap multimem mapa getctarank clusterlaunchcontrol fabric
+    tensormap multimem clusterlaunchcontrol fabric
     """
 )
 
@@ -26,8 +26,8 @@ UNSUPPORTED_MODIFIERS = {
     "cvt": _words("e4m3x4 e5m2x4 e2m1x4 e2m3x4 e3m2x4 ue8m0x2 s2f6x2 rs"),
     "fma": _words("oob"),
     "prefetch": _words("tensormap"),
-    **dict.fromkeys(_words("bar barrier"), _words("arrive cluster")),
-    **dict.fromkeys(_words("ld st atom red cvta isspacep"), _words("shared::cluster async bulk")),
+    "cp": _words("bulk reduce"),
+    **dict.fromkeys(_words("st red"), _words("async bulk")),
     **dict.fromkeys(_words("add sub min max neg"), _words("u8x4 s8x4")),
 }
 

@@ -15,7 +15,7 @@ from pobi.ir.interpreter.instructions import Executor, by_thread
 from pobi.ir.interpreter.launch import AccessError, KernelFault, Launch
 from pobi.ir.interpreter.rendezvous import Arrival, Rendezvous
 from pobi.ir.nodes import Block, Edge, Value
-from pobi.ir.ops import BARRIERS, MATRIX_OPS, WARP_OPS, Effect, Op
+from pobi.ir.ops import BARRIERS, MATRIX_OPS, NAMED_BARRIERS, WARP_OPS, Effect, Op
 from pobi.ir.semantics import Array
 from pobi.ir.types import WARP_SIZE, Fault
 
@@ -23,7 +23,7 @@ MAX_CALL_DEPTH = 1024
 _LOOP_ROUNDS_BEFORE_REST = 64
 
 _TERMINATORS = {op for op in Op if op.effect is Effect.TERMINATOR}
-_SCHEDULED = BARRIERS | WARP_OPS | MATRIX_OPS | _TERMINATORS | {Op.CALL, Op.PAUSE}
+_SCHEDULED = BARRIERS | NAMED_BARRIERS | WARP_OPS | MATRIX_OPS | _TERMINATORS | {Op.CALL, Op.PAUSE}
 
 # The threads at each position, as sorted numbers.
 Groups = dict[Position, Array]

@@ -1,6 +1,6 @@
 """Barriers and warp operations: which waiting threads may go on, and with what results."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from pobi.ir.interpreter.frames import Position
 from pobi.ir.interpreter.launch import POISON
 from pobi.ir.interpreter.memory import combine
 from pobi.ir.nodes import Instr
-from pobi.ir.ops import BARRIERS, Op
+from pobi.ir.ops import BARRIER_NUMBERS, BARRIERS, NAMED_BARRIERS, Op
 from pobi.ir.types import WARP_SIZE, Combine, Type
 
 
@@ -28,6 +28,15 @@ class _Meeting(NamedTuple):
     combine: Combine
 
 
+class _Barrier:
+    """One use of a barrier, from its first arrival to its release."""
+
+    def __init__(self) -> None:
+        self.needed = 0  # threads, or zero for all that live
+        self.warps: set[int] = set()  # those that have arrived
+        self.arrivals: list[Arrival] = []
+
+
 def lane_mask(threads: Iterable[int]) -> int:
     return sum(1 << thread % WARP_SIZE for thread in threads)
 
@@ -36,16 +45,22 @@ class Rendezvous:
     def __init__(self, thread_count: int) -> None:
         starts = range(0, thread_count, WARP_SIZE)
         self._live_lanes = [lane_mask(range(start, thread_count)[:WARP_SIZE]) for start in starts]
-        self._at_barrier: list[Arrival] = []
+        self._barriers: defaultdict[int, _Barrier] = defaultdict(_Barrier)
         self._meetings: defaultdict[_Meeting, list[Arrival]] = defaultdict(list)
 
     def waiting(self) -> list[Arrival]:
-        return [*self._at_barrier, *(arrival for party in self._meetings.values() for arrival in party)]
+        parties = [*(barrier.arrivals for barrier in self._barriers.values()), *self._meetings.values()]
+        return [arrival for party in parties for arrival in party]
 
     def arrive(self, arrival: Arrival) -> None:
         instr = arrival.position.instr
         if instr.op in BARRIERS:
-            self._at_barrier.append(arrival)
+            self._barriers[0].arrivals.append(arrival)
+        elif instr.op in NAMED_BARRIERS:
+            number, needed, *vote = arrival.operands
+            barrier = self._barriers[number % BARRIER_NUMBERS]
+            barrier.needed = needed or barrier.needed
+            barrier.arrivals.append(arrival._replace(operands=vote))
         else:
             warp, mask = arrival.thread // WARP_SIZE, arrival.operands[0]
             self._meetings[_Meeting(warp, mask, instr.op, instr.attrs.combine)].append(arrival)
@@ -56,16 +71,32 @@ class Rendezvous:
     def release(self) -> list[tuple[Arrival, int]]:
         """Remove the threads that wait for nobody any more, and give each with its result."""
         released: list[tuple[Arrival, int]] = []
-        if len(self._at_barrier) == sum(lanes.bit_count() for lanes in self._live_lanes):
-            count = sum(sum(arrival.operands) for arrival in self._at_barrier)
-            released += [(arrival, count) for arrival in self._at_barrier]
-            self._at_barrier = []
+        for number in list(self._barriers):
+            released += self._release_barrier(number)
         for meeting, party in list(self._meetings.items()):
             present = lane_mask(arrival.thread for arrival in party)
             if not meeting.mask & self._live_lanes[meeting.warp] & ~present:
                 released += zip(party, _results(party[0].position.instr, party), strict=True)
                 del self._meetings[meeting]
         return released
+
+    def _release_barrier(self, number: int) -> list[tuple[Arrival, int]]:
+        barrier = self._barriers[number]
+        present = Counter(arrival.thread // WARP_SIZE for arrival in barrier.arrivals)
+        barrier.warps.update(warp for warp in present if present[warp] == self._live_lanes[warp].bit_count())
+        arrived = [arrival for arrival in barrier.arrivals if arrival.thread // WARP_SIZE in barrier.warps]
+        live_warps = {warp for warp, lanes in enumerate(self._live_lanes) if lanes}
+        has_count = 0 < barrier.needed <= len(barrier.warps) * WARP_SIZE
+        if has_count or (not barrier.needed and barrier.warps >= live_warps):
+            barrier.warps = set()
+        else:
+            arrived = [arrival for arrival in arrived if arrival.position.instr.op is Op.NAMED_ARRIVE]
+        leaving = {arrival.thread for arrival in arrived}
+        barrier.arrivals = [arrival for arrival in barrier.arrivals if arrival.thread not in leaving]
+        if not (barrier.warps or barrier.arrivals):
+            del self._barriers[number]
+        votes = sum(sum(arrival.operands) for arrival in arrived)
+        return [(arrival, votes) for arrival in arrived]
 
 
 def _results(instr: Instr, party: list[Arrival]) -> list[int]:

@@ -26,6 +26,17 @@ def run(function: Function) -> bool:
     return bool(polling)
 
 
+def may_wait_for_other_blocks(function: Function) -> bool:
+    """After `run`: whether some polling loop may look at more than the block's own shared memory."""
+    for loop in find_loops(Dominators(function.entry)):
+        instrs = [instr for block in loop.blocks for instr in block.instrs]
+        if any(latch.instrs[0].op is Op.PAUSE for latch in loop.latches):
+            spaces = {value.instr.attrs.space for value in _observations(loop, instrs) if value.instr}
+            if spaces != {Space.SHARED}:
+                return True
+    return False
+
+
 def _polls(loop: Loop) -> bool:
     instrs = [instr for block in loop.blocks for instr in block.instrs]
     if any(instr.op is Op.PAUSE for instr in instrs):

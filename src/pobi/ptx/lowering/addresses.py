@@ -9,7 +9,9 @@ from pobi.ptx.lowering.symbols import SPACES
 from pobi.ptx.source import quote
 from pobi.ptx.syntax import Address, Name, Operand, Register
 
-SPACE_MODIFIERS = SPACES | {"shared::cta": Space.SHARED, "param::entry": Space.PARAM}
+# Each block is a cluster by itself.
+SHARED_SPACES = dict.fromkeys(("shared", "shared::cta", "shared::cluster"), Space.SHARED)
+SPACE_MODIFIERS = SPACES | SHARED_SPACES | {"param::entry": Space.PARAM}
 
 # The device contains every cluster, so its scope is strong enough for one.
 SCOPES = {"cta": Scope.BLOCK, "cluster": Scope.DEVICE, "gpu": Scope.DEVICE, "sys": Scope.SYSTEM}

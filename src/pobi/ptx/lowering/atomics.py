@@ -8,14 +8,14 @@ from pobi.ir.nodes import Attrs, Const, Edge, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Combine, Ordering, Scope, Space, Type
 from pobi.ptx.datatypes import DataType
-from pobi.ptx.lowering.addresses import SCOPES, read_address, take_operands
+from pobi.ptx.lowering.addresses import SCOPES, SHARED_SPACES, read_address, take_operands
 from pobi.ptx.lowering.emitter import Emitter, elements_of
 from pobi.ptx.lowering.forms import FLOATS, HALVES, Form, lowers
 from pobi.ptx.lowering.packing import as_integer
 from pobi.ptx.syntax import Sink
 
 _TYPES = f"b16 b32 b64 b128 u32 u64 s32 s64 {FLOATS} {HALVES}"
-_SPACES = {"global": Space.GLOBAL, "shared": Space.SHARED, "shared::cta": Space.SHARED}
+_SPACES = {"global": Space.GLOBAL} | SHARED_SPACES
 _ORDERINGS = {name: Ordering(name) for name in ("relaxed", "acquire", "release", "acq_rel")}
 _BITWISE = {"and": Combine.AND, "or": Combine.OR, "xor": Combine.XOR}
 

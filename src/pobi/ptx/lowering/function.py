@@ -10,14 +10,18 @@ from pobi.ptx import legacy
 
 # Importing a family registers its rules.
 from pobi.ptx.lowering import (  # noqa: F401
+    async_copies,
     atomics,
+    barriers,
     bits,
+    clusters,
     comparisons,
     control,
     conversions,
     floats,
     integers,
     matrix,
+    mbarriers,
     memory,
     moves,
     synchronization,

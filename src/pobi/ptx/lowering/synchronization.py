@@ -1,4 +1,4 @@
-"""Barriers, fences and the instructions that a warp's lanes run together (PTX ISA 9.7.13)."""
+"""Fences and the instructions that a warp's lanes run together (PTX ISA 9.7.13)."""
 
 from pobi.errors import UnsupportedError
 from pobi.ir.nodes import Attrs, Const, Value
@@ -19,37 +19,6 @@ _FENCE_ORDERINGS = {
 }
 _FENCE_RESTRICTIONS = "mbarrier_init sync_restrict::shared::cta sync_restrict::shared::cluster"
 _PROXIES = "alias async async::generic tensormap::generic"
-
-
-@lowers("bar barrier", pure=False)
-def barrier(code: Emitter, form: Form) -> None:
-    if form.name == "bar" and form.take("warp"):
-        form.require_one("sync")
-        code.emit(Op.WARP_SYNC, code.read_all(form.operands(1), Type.I32))
-        return
-    form.require_one("sync")
-    _take_block_barrier(code, form, form.operands(1, 2))
-    code.emit(Op.BARRIER, [])
-
-
-@lowers("bar barrier", "u32 pred", pure=False)
-def counting_barrier(code: Emitter, form: Form) -> None:
-    form.require_one("red")
-    mode = form.require_one("popc" if form.type.name == "u32" else "and or")
-    d, *barrier_operands, c = form.operands(3, 4)
-    _take_block_barrier(code, form, barrier_operands)
-    vote = code.read(c, Type.PRED)
-    count = code.op(Op.BARRIER_COUNT, code.invert(vote) if mode == "and" else vote)
-    code.write(d, count if mode == "popc" else code.op(Op.EQ if mode == "and" else Op.NE, count, 0))
-
-
-def _take_block_barrier(code: Emitter, form: Form, operands: list[Operand]) -> None:
-    """A barrier's number does not matter while every thread of the block must come to it."""
-    form.take("cta")
-    form.take("aligned")
-    code.read(operands[0], Type.I32)
-    if len(operands) > 1:
-        raise UnsupportedError("pobi cannot run a barrier with a thread count yet")
 
 
 @lowers("membar fence", pure=False)

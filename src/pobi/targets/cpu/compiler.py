@@ -18,6 +18,7 @@ from pobi.ir.passes import (
     lower_calls,
     lower_ftz,
     lower_half,
+    lower_named_barriers,
     lower_rounding,
     mark_polling,
     normalize_loops,
@@ -63,6 +64,7 @@ class _Compilation:
         self._show("lower_calls")
         flushes = self._lower_operations()
         polls = self._apply("mark_polling", mark_polling.run)
+        waits_for_blocks = polls and mark_polling.may_wait_for_other_blocks(self._kernel)
 
         suspends = any(instr.op in SUSPENSIONS for instr in self._kernel.instructions())
         is_general = self._options.mode is Mode.GENERAL or not _is_reducible(self._kernel)
@@ -85,7 +87,7 @@ class _Compilation:
 
         vectorized = vectorize(self._kernel, analysis, self._machine, self._options.block, flushes)
         header = abi.KernelImageHeader(
-            flags=abi.ImageFlags.POLLS * polls | abi.ImageFlags.USES_STACK * local.recursive,
+            flags=abi.ImageFlags.POLLS * waits_for_blocks | abi.ImageFlags.USES_STACK * local.recursive,
             shared_size=shared.size,
             local_size=local.size,
             frame_size=vectorized.frame_size,
@@ -96,8 +98,10 @@ class _Compilation:
 
     def _lower_operations(self) -> bool:
         """Leave only what LLVM has. Reports whether the processor must flush subnormals."""
-        self._apply("specialize", partial(specialize.run, block=self._options.block))
+        block = self._options.block
+        self._apply("specialize", partial(specialize.run, block=block))
         self._apply("simplify", simplify.run)
+        self._apply("lower_named_barriers", lambda _: lower_named_barriers.run(self._program, block))
         flushes = flush_mode.suits(self._kernel, self._machine)
         is_flushed = flush_mode.is_flushed_by_hardware if flushes else lambda instr: False
         self._apply("expose_shapes", expose_shapes.run)
