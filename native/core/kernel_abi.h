@@ -19,6 +19,8 @@ struct KernelLaunch {
   // kUsesStack. Programs size that limit for NVIDIA's stack frames, which can be smaller than ours.
   uint32_t local_size;
   uint32_t processor_count;
+  uint64_t grid_id;
+  void* grid_workspace;  // null unless the launch is cooperative
 };
 
 // Memory that one worker lends to each block it runs. It need not be cleared. Each area is aligned to
@@ -28,6 +30,7 @@ struct KernelWorkspace {
   void* local;   // threads * KernelLaunch::local_size
   void* frames;  // threads * the image's frame_size
   uint32_t processor;
+  uint32_t resumes;  // nonzero to go on with the block that last returned kKernelPaused from this memory
 };
 
 enum KernelStatus : uint32_t {
@@ -37,7 +40,7 @@ enum KernelStatus : uint32_t {
   kKernelBadCall,
   kKernelStackOverflow,
   kKernelDeadlock,
-  kKernelCancelled,  // pobi_idle asked the block to stop
+  kKernelPaused,  // pobi_idle asked for it
 };
 
 // Runs one block to its end. It expects the default floating-point environment (round to nearest,
@@ -47,7 +50,7 @@ using KernelEntry = KernelStatus (*)(const KernelLaunch*, const KernelWorkspace*
 
 enum KernelImageFlags : uint32_t {
   kUsesStack = 1,  // it recurses
-  kPolls = 2,      // it may wait for an earlier block, so hand its blocks out one at a time, in order
+  kPolls = 2,      // it may wait for another block, so hand its blocks out one at a time, in order
 };
 
 // An image is this header, `import_count` KernelImports, then `code_size` bytes of position-independent
@@ -70,7 +73,7 @@ struct KernelImageHeader {
 //                                               thread, with the arguments of `Service` in pobi/ir/types.py
 //   uint64_t pobi_clock()                       monotonic nanoseconds
 //   uint32_t pobi_idle()                        called on each round in which a block's threads poll;
-//                                               nonzero stops the block with kKernelCancelled
+//                                               nonzero returns from the block with kKernelPaused
 struct KernelImport {
   char name[60];  // ends in a zero byte
   uint32_t offset;

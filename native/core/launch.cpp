@@ -25,6 +25,18 @@ void check_geometry(const Function& function, const Geometry& geometry) {
   require(required[0] == 0 || required == geometry.block);
 }
 
+// The executable's figure is at hand, but includes what the compiler added for its own use.
+void check_shared_size(Function& function, const Executable& executable, size_t dynamic_size) {
+  if (dynamic_size <= max_dynamic_shared_size(function, executable.static_shared_size())) return;
+  require(dynamic_size <= max_dynamic_shared_size(function, function.attributes().shared_size));
+}
+
+void check_all_blocks_fit(Function& function, const Geometry& geometry) {
+  uint64_t blocks = blocks_per_processor(function, volume(geometry.block), geometry.dynamic_shared_size);
+  require(volume(geometry.grid) <= blocks * function.module.context.device.info().processor_count,
+          Status::kCooperativeLaunchTooLarge);
+}
+
 }  // namespace
 
 std::string pack_parameters(const Function& function, void* const* arguments) {
@@ -50,8 +62,8 @@ void launch(Function& function, const Geometry& geometry, std::string parameters
   require(parameters.size() <= kMaxParameterSize);
   check_geometry(function, geometry);
   std::shared_ptr<const Executable> executable = function.executable(geometry.block);
-  require(geometry.dynamic_shared_size <=
-          max_dynamic_shared_size(function, executable->static_shared_size()));
+  check_shared_size(function, *executable, geometry.dynamic_shared_size);
+  if (geometry.cooperative) check_all_blocks_fit(function, geometry);
   stream.submit(Launch{std::move(executable), function.module.memory, geometry, stream.context.stack_size,
                        std::move(parameters)});
 }

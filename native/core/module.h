@@ -21,6 +21,14 @@ class Context;
 class Library;
 class Module;
 
+// What the oldest launch calls set on a function beforehand.
+struct StagedLaunch {
+  std::mutex mutex;
+  Shape block{1, 1, 1};
+  size_t dynamic_shared_size = 0;
+  std::string parameters;
+};
+
 class Function {
  public:
   Function(Module& module, const jit::KernelInterface& interface) : module(module), interface(interface) {}
@@ -36,6 +44,7 @@ class Function {
   static constexpr int kUnset = -1;
   std::atomic<int> max_dynamic_shared_size{kUnset};
   std::atomic<int> preferred_carveout{kUnset};
+  StagedLaunch staged;
 
  private:
   std::shared_ptr<const Executable> load(std::optional<Shape> block);
@@ -111,6 +120,7 @@ class Library : public std::enable_shared_from_this<Library> {
   void unload();
 
   const std::shared_ptr<jit::ModuleCode> code;
+  void* handle = nullptr;  // null for one that the runtime registered
 
   // All of a library's modules share its managed variables, and the host keeps pointers to them.
   // `place_variables` fills this in.

@@ -113,14 +113,9 @@ def test_a_missing_kernel():
     "statement",
     [
         "wgmma.fence.sync.aligned;",
-        "cp.async.cg.shared.global [%r1], [%rd1], 16;",
-        "mbarrier.init.shared::cta.b64 [%r1], 1;",
-        "bar.sync 1, 64;",
-        "bar.arrive 1, 64;",
-        "barrier.cluster.wait.aligned;",
+        "cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes [%r1], [%rd1], 16, [%r2];",
         "cvt.rs.f16x2.f32 %r1, %f1, %f2, %r2;",
-        "ld.shared::cluster.u32 %r1, [%r2];",
-        "mov.u32 %r1, %cluster_ctarank;",
+        "mov.u64 %rd1, %current_graph_exec;",
         "call.uni elsewhere;",
     ],
 )

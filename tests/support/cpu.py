@@ -18,7 +18,8 @@ from pobi.targets.cpu.options import CpuOptions, Mode
 STACK_SIZE = 16384
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_uint32, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_uint32] * 3)
 _CALLBACKS = {
-    "pobi_idle": ctypes.CFUNCTYPE(ctypes.c_uint32)(lambda: 0),
+    # Every other round of polling leaves the block, so that both ways of going on are tested.
+    "pobi_idle": ctypes.CFUNCTYPE(ctypes.c_uint32)(itertools.cycle((0, 1)).__next__),
     "pobi_clock": ctypes.CFUNCTYPE(ctypes.c_uint64)(time.monotonic_ns),
 }
 _LIBM = ctypes.CDLL("libm.so.6")
@@ -70,7 +71,11 @@ class LoadedImage:
             packed.ctypes.data, table.ctypes.data, *constants, grid, block, dynamic_shared_size, local_size, 1
         )
         for z, y, x in itertools.product(*map(range, reversed(grid))):
-            if status := self._entry(ctypes.byref(launch), ctypes.byref(workspace), x, y, z):
+            arguments = (ctypes.byref(launch), ctypes.byref(workspace), x, y, z)
+            workspace.resumes = False
+            while (status := self._entry(*arguments)) == abi.STATUS_PAUSED:
+                workspace.resumes = True
+            if status:
                 raise Stopped(status)
 
 

@@ -14,7 +14,7 @@ def constant_name(name):
 
 
 def test_layouts_and_constants_match_the_header():
-    claims = [f"kKernelDone == {abi.STATUS_DONE}", f"kKernelCancelled == {abi.STATUS_CANCELLED}"]
+    claims = [f"kKernelDone == {abi.STATUS_DONE}", f"kKernelPaused == {abi.STATUS_PAUSED}"]
     claims += [f"{constant_name('kernel_' + fault)} == {code}" for fault, code in abi.STATUS_OF_FAULT.items()]
     claims += [f"{constant_name(flag.name)} == {flag.value}" for flag in abi.ImageFlags]
     for structure in (abi.KernelLaunch, abi.KernelWorkspace, abi.KernelImageHeader, abi.KernelImport):

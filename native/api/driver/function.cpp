@@ -69,22 +69,30 @@ std::string read_parameters(const Function& function, void** arguments, void** e
   return copy_parameters(function, buffer, size);
 }
 
-// The attributes that pass are hints, or allow an overlap that we need not use.
-void check_attribute(const CUlaunchAttribute& attribute) {
-  const char* feature = nullptr;
+// The other attributes are hints, or allow an overlap that we need not use.
+void apply_attribute(const CUlaunchAttribute& attribute, Geometry& geometry) {
   const auto& cluster = attribute.value.clusterDim;
-  switch (attribute.id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-      if (attribute.value.cooperative) feature = "cooperative launches";
-      break;
-    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-      if (volume({cluster.x, cluster.y, cluster.z}) > 1) feature = "clusters of several blocks";
-      break;
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: feature = "events as launch attributes"; break;
-    default: break;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) geometry.cooperative = attribute.value.cooperative;
+  if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+      volume({cluster.x, cluster.y, cluster.z}) > 1) {
+    throw Error(Status::kNotSupported, "clusters of several blocks are not implemented");
   }
-  if (feature) throw Error(Status::kNotSupported, std::string(feature) + " are not implemented");
+}
+
+// Both kinds of event may fire as late as the end of the kernel.
+CUevent event_to_record(const CUlaunchAttribute& attribute) {
+  switch (attribute.id) {
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT: return attribute.value.programmaticEvent.event;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: return attribute.value.launchCompletionEvent.event;
+    default: return nullptr;
+  }
+}
+
+void launch_in(CUstream stream_handle, CUfunction handle, const Geometry& geometry, void** arguments,
+               void** extra) {
+  std::shared_ptr<Stream> stream = find_stream(stream_handle);
+  std::shared_ptr<Function> function = find_function(handle, stream->context);
+  launch(*function, geometry, read_parameters(*function, arguments, extra), *stream);
 }
 
 }  // namespace
@@ -117,6 +125,25 @@ void cuFuncGetName(const char** name, CUfunction function) {
 
 void cuFuncGetParamInfo(CUfunction function, size_t position, size_t* offset, size_t* size) {
   store_parameter(function_of(function)->interface, position, offset, size);
+}
+
+// A function's code is compiled for the shape of each launch, so there is nothing more to load beforehand.
+void cuFuncLoad(CUfunction function) { function_of(function)->attributes(); }
+
+void cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function) {
+  function_of(function);
+  *state = CU_FUNCTION_LOADING_STATE_LOADED;
+}
+
+void cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache preference, CUdevice device) {
+  function_on(kernel, device);
+  require(static_cast<unsigned>(preference) <= CU_FUNC_CACHE_PREFER_EQUAL);
+}
+
+void cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {
+  void* handle = handles<Kernel>().get(kernel)->library->handle;
+  require(handle != nullptr, Status::kNotFound);
+  store_handle(library, handle);
 }
 
 void cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
@@ -178,21 +205,40 @@ void cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid_size, int* block_size, 
   cuOccupancyMaxPotentialBlockSize(grid_size, block_size, function, shared_size_for, shared_size, limit);
 }
 
-void cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                    unsigned block_y, unsigned block_z, unsigned shared_size, CUstream stream_handle,
+void cuOccupancyAvailableDynamicSMemPerBlock(size_t* size, CUfunction handle, int blocks, int threads) {
+  std::shared_ptr<Function> function = function_of(handle);
+  require(blocks > 0 && threads > 0 && blocks_per_processor(*function, threads, 0) >= uint32_t(blocks));
+  ProcessorLimits limits = processor_limits(platform().capability);
+  uint32_t static_size = function->attributes().shared_size;
+  uint32_t share = limits.shared_size / blocks - limits.reserved_shared_size - static_size;
+  *size = std::min(share, max_dynamic_shared_size(*function, static_size));
+}
+
+void cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                    unsigned block_y, unsigned block_z, unsigned shared_size, CUstream stream,
                     void** arguments, void** extra) {
-  std::shared_ptr<Stream> stream = find_stream(stream_handle);
-  std::shared_ptr<Function> function = find_function(handle, stream->context);
   Geometry geometry{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_size};
-  launch(*function, geometry, read_parameters(*function, arguments, extra), *stream);
+  launch_in(stream, function, geometry, arguments, extra);
+}
+
+void cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                               unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_size,
+                               CUstream stream, void** arguments) {
+  Geometry geometry{{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_size};
+  geometry.cooperative = true;
+  launch_in(stream, function, geometry, arguments, nullptr);
 }
 
 void cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments, void** extra) {
   require(config->attrs || config->numAttrs == 0);
-  std::for_each_n(config->attrs, config->numAttrs, check_attribute);
-  cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
-                 config->blockDimY, config->blockDimZ, config->sharedMemBytes, config->hStream, arguments,
-                 extra);
+  Geometry geometry{{config->gridDimX, config->gridDimY, config->gridDimZ},
+                    {config->blockDimX, config->blockDimY, config->blockDimZ},
+                    config->sharedMemBytes};
+  for (unsigned index = 0; index < config->numAttrs; ++index) apply_attribute(config->attrs[index], geometry);
+  launch_in(config->hStream, function, geometry, arguments, extra);
+  for (unsigned index = 0; index < config->numAttrs; ++index) {
+    if (CUevent event = event_to_record(config->attrs[index])) cuEventRecord(event, config->hStream);
+  }
 }
 
 }  // namespace pobi::driver

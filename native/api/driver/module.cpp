@@ -21,7 +21,8 @@ void load_module(CUmodule* handle, std::shared_ptr<jit::ModuleCode> code) {
 void load_library(CUlibrary* handle, std::shared_ptr<jit::ModuleCode> code) {
   auto library = std::make_shared<Library>(std::move(code));
   library->index();
-  store_handle(handle, handles<Library>().add(std::move(library)));
+  library->handle = handles<Library>().add(library);
+  store_handle(handle, library->handle);
 }
 
 std::shared_ptr<Module> find_module(CUmodule handle) { return handles<Module>().get(handle); }

@@ -58,6 +58,12 @@ void cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** argume
   __cudaLaunchKernel(recast(kernel_of(function)), grid, block, arguments, shared_size, stream);
 }
 
+void cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                                 size_t shared_size, cudaStream_t stream) {
+  driver::cuLaunchCooperativeKernel(kernel_of(function), grid.x, grid.y, grid.z, block.x, block.y, block.z,
+                                    saturate(shared_size), stream, arguments);
+}
+
 void cudaLaunchKernelExC(const cudaLaunchConfig_t* given, const void* function, void** arguments) {
   const dim3& grid = given->gridDim;
   const dim3& block = given->blockDim;
@@ -123,6 +129,10 @@ void cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const v
 void cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* function, int threads,
                                                    size_t shared_size) {
   driver::cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel_of(function), threads, shared_size);
+}
+
+void cudaOccupancyAvailableDynamicSMemPerBlock(size_t* size, const void* function, int blocks, int threads) {
+  driver::cuOccupancyAvailableDynamicSMemPerBlock(size, kernel_of(function), blocks, threads);
 }
 
 }  // namespace pobi::runtime

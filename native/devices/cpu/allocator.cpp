@@ -36,7 +36,7 @@ char* huge_start(const Mapping& mapping) {
 size_t huge_mapping_size(size_t size) { return round_up(size + kPage, kHugePage) + kHugePage + kPage; }
 
 Mapping map_huge(size_t size) {
-  Mapping mapping(huge_mapping_size(size));
+  Mapping mapping = Mapping::apart(huge_mapping_size(size));
   madvise(huge_start(mapping), round_up(size, kHugePage), MADV_HUGEPAGE);
   return mapping;
 }

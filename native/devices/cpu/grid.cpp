@@ -1,76 +1,43 @@
+// Each thread runs one block at a time, unless blocks wait for others that have not started. A block can be
+// left while it polls, so a thread then keeps several *residents* and gives them turns.
 #include "devices/cpu/grid.h"
-
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+#include <list>
 #include <optional>
 
 #include "core/limits.h"
 #include "core/threads.h"
-#include "devices/cpu/image.h"
-#include "devices/cpu/imports.h"
+#include "devices/cpu/faults.h"
+#include "devices/cpu/resident.h"
 
 namespace pobi::cpu {
 namespace {
 
-constexpr size_t kPage = 4096;
 constexpr uint32_t kStackFactor = 4;  // see KernelLaunch::local_size
 
 // Less work than this is done before a helper could join in.
 constexpr uint64_t kBriefNs = 10'000;
 constexpr uint32_t kBriefLaunchesToTrust = 3;
 
-// A block that polls offers its core to others this often. When it has polled for long, it looks whether the
-// grid has stalled: no block has started for a while, though some are left.
+// A thread whose blocks poll offers its core to others this often.
 constexpr uint64_t kYieldAfterNs = 20'000;
-constexpr uint64_t kStallCheckAfterNs = 2'000'000;
+
+// The grid has stalled if no block has started for this long, though some are left. A kernel that has stalled
+// once, as one with a barrier over the grid does on every launch, gets less patience.
 constexpr uint64_t kStalledAfterNs = 20'000'000;
-// A kernel that has stalled once, as one with a barrier over the grid does on every launch, gets less
-// patience.
 constexpr uint64_t kImpatience = 100;
 
-Error describe_fault(KernelStatus status, const std::string& kernel, const Shape& block) {
-  std::string where = "kernel " + demangle(kernel) + ", block (" + std::to_string(block[0]) + ", " +
-                      std::to_string(block[1]) + ", " + std::to_string(block[2]) + "): ";
-  switch (status) {
-    case kKernelAssert: return Error(Status::kAssert, where + "an assertion failed");
-    case kKernelBadCall:
-      return Error(Status::kInvalidProgramCounter,
-                   where + "a call through a pointer that is no device function");
-    case kKernelStackOverflow:
-      return Error(
-          Status::kStackError,
-          where + "the stack overflowed; raise it with cudaDeviceSetLimit(cudaLimitStackSize, bytes)");
-    case kKernelDeadlock:
-      return Error(Status::kLaunchFailed, where + "its threads wait for each other at different barriers");
-    default: return Error(Status::kLaunchFailed, where + "a thread executed a trap");
-  }
-}
+// As many blocks as a multiprocessor holds, which is the most that a program may expect to run at once.
+constexpr uint32_t kMaxResidentsPerProcessor = 32;
+constexpr uint32_t kLeastResidentLimit = 256;
 
-// Each area has a page of slack, so a slight overrun does not reach the next.
-KernelWorkspace lend_workspace(const KernelLaunch& launch, const KernelImageHeader& image,
-                               uint32_t processor) {
-  thread_local Mapping memory;
-  size_t threads = round_up(launch.block[0] * launch.block[1] * launch.block[2], kWarpSize);
-  size_t shared = round_up(size_t{image.shared_size} + launch.dynamic_shared_size, kPage) + kPage;
-  size_t local = round_up(threads * launch.local_size, kPage) + kPage;
-  size_t frames = round_up(threads * image.frame_size, kPage) + kPage;
-  size_t size = kPage + shared + local + frames;
-  if (memory.size() < size) memory = Mapping(size);
-  char* start = memory.data() + kPage;
-  // A masked access is many times slower if its idle lanes lie on a page that was never touched.
-  start[-1] = start[shared - kPage] = 0;
-  return {start, start + shared, start + shared + local, processor};
-}
-
-void advance(Shape& block, const uint32_t* grid) {
-  if (++block[0] < grid[0]) return;
-  block[0] = 0;
-  if (++block[1] < grid[1]) return;
-  block[1] = 0;
-  ++block[2];
-}
+// What the threads of a cooperative launch find through %envreg1 and %envreg2.
+struct GridWorkspace {
+  uint32_t size = sizeof(GridWorkspace);
+  uint32_t barrier = 0;
+};
 
 class GridJob final : public Job {
  public:
@@ -80,7 +47,8 @@ class GridJob final : public Job {
         image_(image),
         launch_(launch),
         services_(services),
-        workers_(workers) {}
+        workers_(workers),
+        residents_per_thread_(launch.grid_workspace ? (blocks - 1) / workers.threads() + 1 : 1) {}
 
   // Called by the stream's thread. With `alone`, helpers are called in only if the work proves long.
   // Returns whether it was brief.
@@ -93,9 +61,7 @@ class GridJob final : public Job {
 
   void share();
   void fail(Error error);
-  void pause() const;
-  void reinforce_if_stalled(uint64_t now);
-  uint64_t patience(uint64_t ns) const { return image_.has_stalled ? ns / kImpatience : ns; }
+  void make_room_if_stalled(uint64_t now);
   bool stopped() const { return failed_.load(std::memory_order_relaxed) || services_.cancelled(); }
 
   const Image& image_;
@@ -104,6 +70,7 @@ class GridJob final : public Job {
   Workers& workers_;
   bool shared_ = false;
   std::atomic<bool> failed_{false};
+  std::atomic<uint32_t> residents_per_thread_;
 
   std::mutex mutex_;
   std::optional<Error> failure_;
@@ -112,56 +79,69 @@ class GridJob final : public Job {
 };
 
 // One thread's part in a job.
-class GridJob::Runner final : public KernelHost {
+class GridJob::Runner {
  public:
   Runner(GridJob& job, uint32_t processor)
-      : job_(job), workspace_(lend_workspace(job.launch_, job.image_.header, processor)) {
-    set_kernel_host(this);
-  }
+      : job_(job), processor_(processor), first_(job.image_, job.launch_, job.services_, processor, 0) {}
 
   // Returns how many blocks it took, which is zero when there are no more.
   uint64_t run_chunk() {
     std::optional<Chunk> chunk = job_.claim();
     if (!chunk) return 0;
-    const KernelLaunch& launch = job_.launch_;
-    KernelEntry entry = job_.image_.entry();
-    uint64_t row = chunk->begin / launch.grid[0];
-    Shape block{static_cast<uint32_t>(chunk->begin % launch.grid[0]),
-                static_cast<uint32_t>(row % launch.grid[1]), static_cast<uint32_t>(row / launch.grid[1])};
-    polling_since_ns_ = 0;
-    for (uint64_t number = chunk->begin; number < chunk->end && !job_.stopped(); ++number) {
-      KernelStatus status = entry(&launch, &workspace_, block[0], block[1], block[2]);
-      if (status != kKernelDone && status != kKernelCancelled) {
-        job_.fail(describe_fault(status, job_.image_.kernel, block));
-      }
-      advance(block, launch.grid);
-    }
+    if (!first_.run(chunk->begin, chunk->end, job_.failed_)) take_turns();
     if (job_.stopped()) job_.abandon_unclaimed();
     return chunk->end - chunk->begin;
   }
 
-  Services& services() override { return job_.services_; }
-
-  // Called very often, also by loops that do real work as they poll, so it seldom pauses.
-  bool idle() override {
-    constexpr uint32_t kRoundsPerLook = 32;
-    if (++rounds_ % kRoundsPerLook != 0) return false;
-    uint64_t now = now_ns();
-    if (polling_since_ns_ == 0) polling_since_ns_ = last_pause_ns_ = now;
-    if (now - last_pause_ns_ > kYieldAfterNs) {
-      job_.pause();
-      if (now - polling_since_ns_ > job_.patience(kStallCheckAfterNs)) job_.reinforce_if_stalled(now);
-      last_pause_ns_ = now_ns();
+ private:
+  void take_turns() {
+    std::vector<Resident*> polling{&first_};
+    auto finishes = [&](Resident* resident) {
+      if (polling.size() > 1) resident->rounds_per_turn = 1;
+      if (!resident->resume(job_.failed_)) return false;
+      vacant_.push_back(resident);
+      return true;
+    };
+    last_yield_ns_ = now_ns();
+    while (!polling.empty()) {
+      if (job_.image_.header.flags & kPolls) {
+        give_way();
+        admit_blocks(polling);
+      }
+      polling.erase(std::remove_if(polling.begin(), polling.end(), finishes), polling.end());
     }
-    return job_.stopped();
+    vacant_.erase(std::remove(vacant_.begin(), vacant_.end(), &first_), vacant_.end());
   }
 
- private:
+  void give_way() {
+    uint64_t now = now_ns();
+    if (now - last_yield_ns_ < kYieldAfterNs) return;
+    sched_yield();
+    job_.make_room_if_stalled(now);
+    last_yield_ns_ = now_ns();
+  }
+
+  void admit_blocks(std::vector<Resident*>& polling) {
+    for (size_t count = polling.size(); count < job_.residents_per_thread_; ++count) {
+      std::optional<Chunk> chunk = job_.claim();
+      if (!chunk) return;
+      if (vacant_.empty()) vacant_.push_back(&add_resident());
+      if (vacant_.back()->run(chunk->begin, chunk->end, job_.failed_)) continue;
+      polling.push_back(vacant_.back());
+      vacant_.pop_back();
+    }
+  }
+
+  Resident& add_resident() {
+    return others_.emplace_back(job_.image_, job_.launch_, job_.services_, processor_, others_.size() + 1);
+  }
+
   GridJob& job_;
-  const KernelWorkspace workspace_;
-  uint32_t rounds_ = 0;
-  uint64_t polling_since_ns_ = 0;
-  uint64_t last_pause_ns_ = 0;
+  const uint32_t processor_;
+  Resident first_;
+  std::list<Resident> others_;
+  std::vector<Resident*> vacant_;
+  uint64_t last_yield_ns_ = 0;
 };
 
 void GridJob::work(uint32_t processor) noexcept try {
@@ -205,24 +185,15 @@ void GridJob::fail(Error error) {
   abandon_unclaimed();
 }
 
-// With more threads than cores, each naps for long enough that together they use no more than the cores.
-void GridJob::pause() const {
-  uint32_t threads_per_core = helpers() / workers_.threads() + 1;
-  if (threads_per_core == 1) {
-    sched_yield();
-  } else {
-    usleep((threads_per_core - 1) * kYieldAfterNs / 1000);
-  }
-}
-
 // A GPU holds many blocks at once, and some programs make them wait for each other.
-void GridJob::reinforce_if_stalled(uint64_t now) {
+void GridJob::make_room_if_stalled(uint64_t now) {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || unclaimed() == 0) return;
   if (claimed() == last_claimed_) {
-    if (now < last_progress_ns_ + patience(kStalledAfterNs)) return;
-    image_.has_stalled = true;
-    workers_.reinforce(*this);
+    if (now < last_progress_ns_ + kStalledAfterNs / (image_.has_stalled ? kImpatience : 1)) return;
+    image_.has_stalled = !launch_.grid_workspace;
+    uint32_t limit = std::max(workers_.threads() * kMaxResidentsPerProcessor, kLeastResidentLimit);
+    if (residents_per_thread_ * (helpers() + 1) < limit) residents_per_thread_ = 2 * residents_per_thread_;
   }
   last_claimed_ = claimed();
   last_progress_ns_ = now;
@@ -230,6 +201,7 @@ void GridJob::reinforce_if_stalled(uint64_t now) {
 
 KernelLaunch describe_launch(const Launch& launch, const Image& image, const void* parameters,
                              uint32_t processors) {
+  static std::atomic<uint64_t> launch_count{0};
   KernelLaunch described{};
   described.params = parameters;
   described.globals = launch.memory->globals.data();
@@ -241,6 +213,7 @@ KernelLaunch describe_launch(const Launch& launch, const Image& image, const voi
   uint32_t stack_size = image.header.flags & kUsesStack ? kStackFactor * launch.stack_size : 0;
   described.local_size = round_up(image.header.local_size + stack_size, 16);
   described.processor_count = processors;
+  described.grid_id = ++launch_count;
   return described;
 }
 
@@ -251,6 +224,9 @@ void run_grid(const Launch& launch, Services& services, Workers& workers) {
   alignas(64) char parameters[kMaxParameterSize];
   std::memcpy(parameters, launch.parameters.data(), launch.parameters.size());
   KernelLaunch described = describe_launch(launch, image, parameters, workers.threads());
+  alignas(64) GridWorkspace workspace;
+  if (launch.geometry.cooperative) described.grid_workspace = &workspace;
+  claim_fault_signals();
 
   uint64_t blocks = volume(launch.geometry.grid);
   bool expected_brief = image.brief_launches >= kBriefLaunchesToTrust && blocks <= image.brief_blocks;

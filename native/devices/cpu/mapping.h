@@ -16,11 +16,10 @@ class Mapping {
  public:
   Mapping() = default;
 
-  explicit Mapping(size_t size) : size_(size) {
-    void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    require(start != MAP_FAILED, Status::kOutOfMemory);
-    data_ = static_cast<char*>(start);
-  }
+  explicit Mapping(size_t size, void* hint = nullptr);
+
+  // Far from the host's memory and from other such mappings, so that a kernel's wild index faults.
+  static Mapping apart(size_t size);
 
   Mapping(Mapping&& other) noexcept { *this = std::move(other); }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "devices/cpu/faults.h"
+
 namespace pobi::cpu {
 namespace {
 
@@ -23,7 +25,17 @@ class PieceJob final : public Job {
     while (auto chunk = claim()) cover(chunk->begin * kPieceSize, std::min(chunk->end * kPieceSize, total_));
   }
 
-  void cover(size_t begin, size_t end) const {
+  void cover(size_t begin, size_t end) {
+    std::optional<MemoryFault> fault = catch_fault([=] { act_on(begin, end); });
+    if (fault && !failed_.exchange(true)) fault_ = *fault;
+  }
+
+  void check() const {
+    if (failed_) throw Error(Status::kIllegalAddress, "a copy or a fill made " + fault_.describe());
+  }
+
+ private:
+  void act_on(size_t begin, size_t end) const {
     while (begin < end) {
       size_t offset = begin % width_;
       size_t size = std::min(width_ - offset, end - begin);
@@ -32,20 +44,26 @@ class PieceJob final : public Job {
     }
   }
 
- private:
   const size_t width_;
   const size_t total_;
   const Action action_;
+  std::atomic<bool> failed_{false};
+  MemoryFault fault_;
 };
 
 template <class Action>
-void for_each_run(const Extent& extent, Workers& workers, Action action) {
+void for_each_run(const Extent& extent, Workers& workers, bool may_split, Action action) {
+  claim_fault_signals();
   PieceJob job(extent, action, workers.threads());
   size_t total = extent.width * extent.rows();
-  if (total < kLeastShared || workers.threads() == 1) return job.cover(0, total);
-  workers.share(job);
-  job.work(0);
-  workers.finish(job);
+  if (may_split && total >= kLeastShared && workers.threads() > 1) {
+    workers.share(job);
+    job.work(0);
+    workers.finish(job);
+  } else {
+    job.cover(0, total);
+  }
+  job.check();
 }
 
 template <class Element>
@@ -58,18 +76,15 @@ void fill_elements(char* to, size_t size, uint32_t value) {
 void run_copy(const Copy& copy, Workers& workers) {
   const Extent& extent = copy.extent;
   // CUDA leaves overlapping copies undefined, but programs shift arrays this way.
-  if (extent.rows() == 1 && copy.to.base < copy.from.base + extent.width &&
-      copy.from.base < copy.to.base + extent.width) {
-    std::memmove(copy.to.base, copy.from.base, extent.width);
-    return;
-  }
-  for_each_run(extent, workers, [&](size_t row, size_t offset, size_t size) {
+  bool overlaps = extent.rows() == 1 && copy.to.base < copy.from.base + extent.width &&
+                  copy.from.base < copy.to.base + extent.width;
+  for_each_run(extent, workers, !overlaps, [&](size_t row, size_t offset, size_t size) {
     std::memmove(copy.to.row(row, extent) + offset, copy.from.row(row, extent) + offset, size);
   });
 }
 
 void run_fill(const Fill& fill, Workers& workers) {
-  for_each_run(fill.extent, workers, [&](size_t row, size_t offset, size_t size) {
+  for_each_run(fill.extent, workers, true, [&](size_t row, size_t offset, size_t size) {
     char* to = fill.to.row(row, fill.extent) + offset;
     if (fill.element_size == 1 || fill.value == 0) {
       std::memset(to, static_cast<uint8_t>(fill.value), size);

@@ -5,13 +5,6 @@
 #include "core/threads.h"
 
 namespace pobi::cpu {
-namespace {
-
-// As many blocks as a multiprocessor holds, which is the most that a program may expect to run at once.
-constexpr uint32_t kMaxThreadsPerProcessor = 32;
-constexpr uint32_t kLeastThreadLimit = 256;
-
-}  // namespace
 
 // Chunks shrink with the work that is left: long runs at first, which the hardware prefetcher likes, and
 // short ones at the end, so that the threads finish together.
@@ -50,21 +43,6 @@ void Workers::finish(Job& job) {
   if (spin_until(deserted)) return;
   lock.lock();
   left_.wait(lock, deserted);
-}
-
-void Workers::reinforce(Job& job) {
-  uint32_t limit = std::max(threads_ * kMaxThreadsPerProcessor, kLeastThreadLimit);
-  for (uint64_t count = std::min<uint64_t>(job.helpers_ + 1, job.unclaimed()); count > 0; --count) {
-    uint32_t number = ++job.helpers_;
-    auto help = [this, &job, number] {
-      job.work(number % threads_);
-      SpinningLock lock(mutex_);
-      leave(job);
-    };
-    if (number < limit && start_thread("pobi extra", help)) continue;
-    --job.helpers_;  // the caller is still on the job, so its owner cannot be waiting for this
-    return;
-  }
 }
 
 Job* Workers::neediest_job() const {

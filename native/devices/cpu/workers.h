@@ -55,9 +55,6 @@ class Workers {
   void share(Job& job);
   void finish(Job& job);
 
-  // Doubles the threads on a job whose items wait for items that no thread has claimed.
-  void reinforce(Job& job);
-
  private:
   void serve(uint32_t processor);
   Job* neediest_job() const;

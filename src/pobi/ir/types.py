@@ -118,6 +118,10 @@ class Special(StrEnum):
     PROCESSOR_COUNT = "processor_count"
     DYNAMIC_SHARED_SIZE = "dynamic_shared_size"
     LOCAL_SIZE = "local_size"  # bytes of local memory that the thread has, its call stack included
+    GRID_ID_LOW = "grid_id_low"  # a number that no other launch has
+    GRID_ID_HIGH = "grid_id_high"
+    GRID_WORKSPACE_LOW = "grid_workspace_low"  # the address of a cooperative launch's barrier, or else zero
+    GRID_WORKSPACE_HIGH = "grid_workspace_high"
 
 
 class Service(StrEnum):

@@ -83,7 +83,7 @@ class Emitter(Builder):
             return self.invert(self.read(operand.predicate, type))
         if isinstance(operand, SpecialRegister):
             value = read_special_register(self, self.symbols, operand.name)
-            if type.is_int:
+            if value.type is type or (type.is_int and value.type.is_int):
                 return self.resize(value, type)
         if isinstance(operand, Name):
             _, address = self.address_of(operand)

@@ -5,6 +5,7 @@ from pobi.ir.builder import Builder
 from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Special, Type
+from pobi.ptx.lowering.packing import pack
 from pobi.ptx.lowering.symbols import ProgramSymbols
 
 _PREFIXES = {"%tid": "thread", "%ntid": "block_dim", "%ctaid": "block", "%nctaid": "grid_dim"}
@@ -15,8 +16,23 @@ _SPECIALS = {
     "%smid": Special.PROCESSOR,
     "%nsmid": Special.PROCESSOR_COUNT,
     "%dynamic_smem_size": Special.DYNAMIC_SHARED_SIZE,
+    # Cooperative groups look here for the grid's barrier.
+    "%envreg1": Special.GRID_WORKSPACE_HIGH,
+    "%envreg2": Special.GRID_WORKSPACE_LOW,
+    # Each block is a cluster by itself.
+    **{f"%clusterid.{axis}": Special(f"block_{axis}") for axis in "xyz"},
+    **{f"%nclusterid.{axis}": Special(f"grid_dim_{axis}") for axis in "xyz"},
 }
-_WARP_SLOTS = 64  # %nwarpid need only exceed every %warpid; this is sm_80's
+_CONSTANTS = {
+    "%nwarpid": 64,  # it need only exceed every %warpid; this is sm_80's
+    "%cluster_ctarank": 0,
+    "%cluster_nctarank": 1,
+    **{f"%cluster_ctaid.{axis}": 0 for axis in "xyz"},
+    **{f"%cluster_nctaid.{axis}": 1 for axis in "xyz"},
+    **{f"%envreg{number}": 0 for number in (0, *range(3, 32))},
+    # The manual leaves the performance counters' values undefined.
+    **{f"%pm{number}{width}": 0 for number in range(8) for width in ("", "_64")},
+}
 
 # Each mask is its value for lane 0 shifted left by the lane, and then perhaps inverted.
 _LANE_MASKS = {
@@ -47,11 +63,12 @@ def read_special_register(code: Builder, symbols: ProgramSymbols, name: str) -> 
     if name in _CLOCKS:
         first_bit, type = _CLOCKS[name]
         return code.resize(code.op(Op.LSHR, code.op(Op.CLOCK), first_bit), type)
-    if name == "%nwarpid":
-        return Const(Type.I32, _WARP_SLOTS)
+    if name in _CONSTANTS:
+        return Const(Type.I32, _CONSTANTS[name])
+    if name == "%is_explicit_cluster":
+        return Const(Type.PRED, 0)
+    if name == "%gridid":
+        return pack(code, [code.special(Special.GRID_ID_LOW), code.special(Special.GRID_ID_HIGH)])
     if name == "%reserved_smem_offset_1":
         return code.op(Op.ADDRESS, to=Type.I32, attrs=Attrs(variable=symbols.group_scratch(code.function)))
-    if name.startswith("%envreg"):
-        # The driver sets these for a cooperative launch; zero tells cooperative groups that this is none.
-        return Const(Type.I32, 0)
     raise UnsupportedError(f"pobi has no {name} register yet")

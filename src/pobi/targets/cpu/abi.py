@@ -10,7 +10,7 @@ ENTRY = "pobi_kernel"
 
 STATUS_DONE = 0
 STATUS_OF_FAULT = {fault: number for number, fault in enumerate(Fault, 1)}
-STATUS_CANCELLED = len(Fault) + 1
+STATUS_PAUSED = len(Fault) + 1
 
 
 class ImageFlags(IntFlag):
@@ -29,6 +29,8 @@ class KernelLaunch(ctypes.Structure):
         ("dynamic_shared_size", ctypes.c_uint32),
         ("local_size", ctypes.c_uint32),
         ("processor_count", ctypes.c_uint32),
+        ("grid_id", ctypes.c_uint64),
+        ("grid_workspace", ctypes.c_void_p),
     )
 
 
@@ -38,6 +40,7 @@ class KernelWorkspace(ctypes.Structure):
         ("local", ctypes.c_void_p),
         ("frames", ctypes.c_void_p),
         ("processor", ctypes.c_uint32),
+        ("resumes", ctypes.c_uint32),
     )
 
 

@@ -16,6 +16,10 @@ _LAUNCH_FIELDS = {
     Special.PROCESSOR_COUNT: KernelLaunch.processor_count.offset,
     Special.DYNAMIC_SHARED_SIZE: KernelLaunch.dynamic_shared_size.offset,
     Special.LOCAL_SIZE: KernelLaunch.local_size.offset,
+    Special.GRID_ID_LOW: KernelLaunch.grid_id.offset,
+    Special.GRID_ID_HIGH: KernelLaunch.grid_id.offset + 4,
+    Special.GRID_WORKSPACE_LOW: KernelLaunch.grid_workspace.offset,
+    Special.GRID_WORKSPACE_HIGH: KernelLaunch.grid_workspace.offset + 4,
 }
 _SPACE_STARTING_AT = {variable: space for space, variable in AREA_STARTS.items()}
 
@@ -44,6 +48,11 @@ class Environment:
             return block[0] * block[1] * block[2]
         x, y, z = (self._field(I32, self._launch, _LAUNCH_FIELDS[special]) for special in _BLOCK_DIM)
         return self._writer.op("mul", self._writer.op("mul", x, y), z)
+
+    def resumes(self) -> Val:
+        """Whether this call goes on with a block that was paused."""
+        flag = self._writer.load(I32, self._writer.offset(self._workspace, KernelWorkspace.resumes.offset))
+        return self._writer.compare("ne", flag, 0)
 
     def special(self, special: Special, first_thread: Val) -> Val:
         """The value in the warp's first lane."""

@@ -41,7 +41,7 @@ def vectorize(
     frame = Frame(writer, frames)
     warp = Warp(writer, frame, machine, analysis, dominators_with_entries(function, resumptions))
     environment = Environment(writer)
-    loop = WarpLoop(warp, environment.thread_count(block), resumptions)
+    loop = WarpLoop(warp, environment.thread_count(block), resumptions, environment.resumes())
     instructions = Instructions(warp, environment, loop.first_thread)
 
     # LLVM hoists these out of a plain loop over warps by itself, but not out of a warp's frame.

@@ -3,6 +3,7 @@
 A warp runs until it ends or is *suspended* at a barrier or a pause, and its frame records the number
 of its *resumption*. A *round* gives every warp one turn. A round in which no warp paused ends with all
 of them at a barrier, which releases them. A kernel that never suspends needs one round and no record.
+After a round with a pause the frames hold all state, so the block can return and be called again later.
 
 Usually the next warp resumes where the last one did. Each turn ends by testing for that, so the code
 between two barriers becomes a plain loop over warps, and the general switch runs once a round.
@@ -22,7 +23,9 @@ _MAX_RESUMPTIONS_TESTED = 3
 
 
 class WarpLoop:
-    def __init__(self, warp: Warp, thread_count: Val | int, resumptions: Sequence[Block]) -> None:
+    def __init__(
+        self, warp: Warp, thread_count: Val | int, resumptions: Sequence[Block], resumes: Val
+    ) -> None:
         """`resumptions` are the blocks that start with a suspension. Leaves the writer at a warp's start."""
         self._warp = warp
         self._writer = writer = warp.writer
@@ -40,6 +43,8 @@ class WarpLoop:
         self._starts = [writer.new_block("turn") for _ in range(len(resumptions) + 1)]
         self._dispatch, self._round_end = writer.new_block("dispatch"), writer.new_block("round_end")
         self._endings: dict[frozenset[int], BasicBlock] = {}
+        if self._pauses:
+            self._write_return_after_pause(resumes)
         if resumptions:
             self._reset_frames()
         writer.jump(self._starts[_START])
@@ -153,7 +158,18 @@ class WarpLoop:
 
         writer.block = idle
         may_go_on = writer.compare("eq", writer.call("pobi_idle", I32), 0)
-        writer.branch(may_go_on, self._dispatch, self.exit_with(abi.STATUS_CANCELLED))
+        if self._pauses:
+            self._warp.frame.store("votes", self._votes.get())
+        writer.branch(may_go_on, self._dispatch, self.exit_with(abi.STATUS_PAUSED))
+
+    def _write_return_after_pause(self, resumes: Val) -> None:
+        writer = self._writer
+        again = writer.new_block("again")
+        writer.leave_unless(writer.op("xor", resumes, 1), again)
+        with writer.at(again):
+            self._released.set(0)
+            self._votes.set(self._warp.frame.load("votes", I32))
+            writer.jump(self._dispatch)
 
 
 def _find_origins(blocks: list[Block], numbers: dict[Block, int]) -> dict[Block, frozenset[int]]:
