@@ -18,6 +18,7 @@ from pobi.ir.passes import (
     lower_calls,
     lower_ftz,
     lower_half,
+    lower_matrix,
     lower_named_barriers,
     lower_rounding,
     mark_polling,
@@ -30,6 +31,7 @@ from pobi.targets.cpu import abi, flush_mode, x86
 from pobi.targets.cpu.link import LinkedCode, link
 from pobi.targets.cpu.lower_spaces import AREA_STARTS, CONSTANTS_END, SpaceLowering
 from pobi.targets.cpu.machine import machine_for
+from pobi.targets.cpu.matrix.calls import has_helper
 from pobi.targets.cpu.options import CpuOptions, Mode
 from pobi.targets.cpu.vectorize import vectorize
 from pobi.targets.cpu.width import is_faster_scalar, sees_warps, vector_width
@@ -99,6 +101,7 @@ class _Compilation:
     def _lower_operations(self) -> bool:
         """Leave only what LLVM has. Reports whether the processor must flush subnormals."""
         block = self._options.block
+        self._apply("lower_matrix", partial(lower_matrix.run, keep=has_helper))
         self._apply("specialize", partial(specialize.run, block=block))
         self._apply("simplify", simplify.run)
         self._apply("lower_named_barriers", lambda _: lower_named_barriers.run(self._program, block))

@@ -21,6 +21,7 @@ _FLUSH_RESULTS, _FLUSH_OPERANDS = 0x8000, 0x40
 _INDIFFERENT = frozenset(
     {Op.LOAD, Op.STORE, Op.SELECT, Op.BITCAST, Op.FNEG, Op.FABS, Op.FLUSH, Op.UNORDERED}
     | {Op.FLOAT_TO_SINT, Op.FLOAT_TO_UINT, Op.SINT_TO_FLOAT, Op.UINT_TO_FLOAT}
+    | {Op.LOAD_MATRIX, Op.STORE_MATRIX}
 )
 _COMPARISONS = frozenset({Op.FEQ, Op.FLT, Op.FLE})
 _ARITHMETIC = frozenset({Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV, Op.FMA, Op.SQRT})
@@ -38,6 +39,9 @@ def _allows_flushing(instr: Instr) -> bool:
     types = {value.type for value in instr.args + instr.results if value.type.is_float}
     if not types or instr.op in _INDIFFERENT:
         return True
+    if instr.op is Op.MMA:
+        # PTX leaves open what the narrower types do with subnormals.
+        return Type.F64 not in types
     if instr.op in _COMPARISONS and not any(map(may_be_subnormal, instr.args)):
         return True
     # The portable forms of directed rounding need subnormals for their error terms.
