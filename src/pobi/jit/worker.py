@@ -20,7 +20,7 @@ _SOCKET = 0
 _LENGTH_SIZE = 8
 _MAX_DESCRIPTOR = 2**31 - 1
 # The compiler makes many objects that live until it is done, and collecting often only slows it.
-_ALLOCATIONS_PER_COLLECTION = 100_000
+ALLOCATIONS_PER_COLLECTION = 100_000
 
 
 def main(protocol_version: str, cache_root: str) -> None:
@@ -28,7 +28,7 @@ def main(protocol_version: str, cache_root: str) -> None:
     _let_go_of_host()
     if protocol_version != str(PROTOCOL_VERSION):
         sys.exit("pobi's libraries and its Python package come from different releases")
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or importing NumPy starts a thread for each core
     threading.Thread(target=_exit_with_client, daemon=True).start()
     server = Server(Path(cache_root) if cache_root else None)
