@@ -57,6 +57,12 @@ bool stage(Copy& copy) {
 
 }  // namespace
 
+void check_copy(const Copy& copy, Direction direction) {
+  if (is_empty(copy.extent)) return;
+  locate(copy.to, copy.extent, direction.to);
+  locate(copy.from, copy.extent, direction.from);
+}
+
 void submit_copy(Copy copy, Direction direction, Stream& stream, Form form) {
   if (is_empty(copy.extent)) return;
   Residence to = locate(copy.to, copy.extent, direction.to);

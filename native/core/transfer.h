@@ -21,6 +21,14 @@ constexpr Direction kWithinDevice{Side::kDevice, Side::kDevice};
 // Which form the program called. CUDA's "API synchronization behavior" makes exceptions to both.
 enum class Form { kSynchronous, kAsynchronous };
 
+struct Transfer {
+  Copy copy;
+  Direction direction;
+};
+
+// Throws what `submit_copy` would for a bad range or pointer.
+void check_copy(const Copy& copy, Direction direction);
+
 void submit_copy(Copy copy, Direction direction, Stream& stream, Form form);
 void submit_fill(Fill fill, Stream& stream, Form form);
 

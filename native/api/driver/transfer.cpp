@@ -1,7 +1,9 @@
 // Copies and fills.
 #include "core/transfer.h"
 
+#include "api/copies.h"
 #include "api/face.h"
+#include "core/arrays.h"
 #include "core/memory.h"
 
 namespace pobi::driver {
@@ -15,35 +17,14 @@ void copy_linear(const void* to, const void* from, size_t size, Direction direct
   submit_copy({region(to), region(from), {size}}, direction, *find_stream(stream), form);
 }
 
-const void* choose_base(CUmemorytype type, const void* host, CUdeviceptr device) {
-  if (type == CU_MEMORYTYPE_ARRAY) throw Error(Status::kNotSupported, "CUDA arrays are not implemented");
-  require(type >= CU_MEMORYTYPE_HOST && type <= CU_MEMORYTYPE_UNIFIED);
-  return type == CU_MEMORYTYPE_HOST ? host : to_pointer(device);
-}
-
-Side side_of(CUmemorytype type) { return type == CU_MEMORYTYPE_DEVICE ? Side::kDevice : Side::kAny; }
-
-// The three descriptions of a box give their common fields the same names.
 template <class Box>
 void copy_box(const Box& box, CUstream stream, Form form) {
-  Extent extent{box.WidthInBytes, box.Height};
-  Position to_corner{box.dstXInBytes, box.dstY, 0};
-  Position from_corner{box.srcXInBytes, box.srcY, 0};
-  size_t to_height = 0;
-  size_t from_height = 0;
-  if constexpr (!std::is_same_v<Box, CUDA_MEMCPY2D>) {
-    extent.depth = box.Depth;
-    to_corner.z = box.dstZ;
-    from_corner.z = box.srcZ;
-    to_height = box.dstHeight;
-    from_height = box.srcHeight;
-  }
-  const void* to = choose_base(box.dstMemoryType, box.dstHost, box.dstDevice);
-  const void* from = choose_base(box.srcMemoryType, box.srcHost, box.srcDevice);
-  Copy copy{box_within(to, box.dstPitch, to_height, to_corner, extent),
-            box_within(from, box.srcPitch, from_height, from_corner, extent), extent};
-  submit_copy(std::move(copy), {side_of(box.dstMemoryType), side_of(box.srcMemoryType)}, *find_stream(stream),
-              form);
+  auto [copy, direction] = transfer_of(box);
+  submit_copy(std::move(copy), direction, *find_stream(stream), form);
+}
+
+const char* in_first_row(CUarray array, size_t offset, size_t size) {
+  return find_array(array)->box({offset, 0, 0}, {size}).base;
 }
 
 template <class Element>
@@ -93,6 +74,35 @@ void cuMemcpyPeer(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t
 
 void cuMemcpyPeerAsync(CUdeviceptr to, CUcontext, CUdeviceptr from, CUcontext, size_t size, CUstream stream) {
   copy_linear(to_pointer(to), to_pointer(from), size, kWithinDevice, stream, kAsync);
+}
+
+void cuMemcpyHtoA_v2(CUarray to, size_t offset, const void* from, size_t size) {
+  copy_linear(in_first_row(to, offset, size), from, size, kToDevice, nullptr, kSync);
+}
+
+void cuMemcpyHtoAAsync_v2(CUarray to, size_t offset, const void* from, size_t size, CUstream stream) {
+  copy_linear(in_first_row(to, offset, size), from, size, kToDevice, stream, kAsync);
+}
+
+void cuMemcpyAtoH_v2(void* to, CUarray from, size_t offset, size_t size) {
+  copy_linear(to, in_first_row(from, offset, size), size, kFromDevice, nullptr, kSync);
+}
+
+void cuMemcpyAtoHAsync_v2(void* to, CUarray from, size_t offset, size_t size, CUstream stream) {
+  copy_linear(to, in_first_row(from, offset, size), size, kFromDevice, stream, kAsync);
+}
+
+void cuMemcpyDtoA_v2(CUarray to, size_t offset, CUdeviceptr from, size_t size) {
+  copy_linear(in_first_row(to, offset, size), to_pointer(from), size, kWithinDevice, nullptr, kSync);
+}
+
+void cuMemcpyAtoD_v2(CUdeviceptr to, CUarray from, size_t offset, size_t size) {
+  copy_linear(to_pointer(to), in_first_row(from, offset, size), size, kWithinDevice, nullptr, kSync);
+}
+
+void cuMemcpyAtoA_v2(CUarray to, size_t to_offset, CUarray from, size_t from_offset, size_t size) {
+  copy_linear(in_first_row(to, to_offset, size), in_first_row(from, from_offset, size), size, kWithinDevice,
+              nullptr, kSync);
 }
 
 void cuMemcpy2D_v2(const CUDA_MEMCPY2D* box) { copy_box(*box, nullptr, kSync); }

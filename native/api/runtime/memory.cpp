@@ -1,6 +1,7 @@
 // Allocating, copying and filling memory, where the runtime's call is not simply the driver's.
 #include "core/memory.h"
 
+#include "api/copies.h"
 #include "api/runtime/registry.h"
 #include "core/transfer.h"
 
@@ -9,17 +10,6 @@ namespace {
 
 constexpr Form kSync = Form::kSynchronous;
 constexpr Form kAsync = Form::kAsynchronous;
-
-Direction direction_of(cudaMemcpyKind kind) {
-  switch (kind) {
-    case cudaMemcpyHostToHost:
-    case cudaMemcpyDefault: return kInferred;
-    case cudaMemcpyHostToDevice: return kToDevice;
-    case cudaMemcpyDeviceToHost: return kFromDevice;
-    case cudaMemcpyDeviceToDevice: return kWithinDevice;
-    default: throw Error(Status::kInvalidDirection);
-  }
-}
 
 void copy_linear(void* to, const void* from, size_t size, cudaMemcpyKind kind, cudaStream_t stream,
                  Form form) {
@@ -34,16 +24,14 @@ void copy_rows(void* to, size_t to_pitch, const void* from, size_t from_pitch, E
 
 Extent extent_of(const cudaExtent& extent) { return {extent.width, extent.height, extent.depth}; }
 
-Region box_in(const cudaPitchedPtr& volume, const cudaPos& corner, const Extent& extent) {
-  return box_within(volume.ptr, volume.pitch, volume.ysize, {corner.x, corner.y, corner.z}, extent);
+Region box_in(const cudaPitchedPtr& volume, const Extent& extent) {
+  return box_within(volume.ptr, volume.pitch, volume.ysize, {}, extent);
 }
 
 template <class Box>
-void copy_box(const Box& box, cudaMemcpyKind kind, cudaStream_t stream, Form form) {
-  if (box.srcArray || box.dstArray) throw Error(Status::kNotSupported, "CUDA arrays are not implemented");
-  Extent extent = extent_of(box.extent);
-  Copy copy{box_in(box.dstPtr, box.dstPos, extent), box_in(box.srcPtr, box.srcPos, extent), extent};
-  submit_copy(std::move(copy), direction_of(kind), *find_stream(stream), form);
+void copy_box(const Box& box, cudaStream_t stream, Form form) {
+  auto [copy, direction] = transfer_of(box);
+  submit_copy(std::move(copy), direction, *find_stream(stream), form);
 }
 
 // A copy between peers is one within the device, once both ordinals are known to be good.
@@ -158,18 +146,14 @@ void cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_
   copy_rows(to, to_pitch, from, from_pitch, {width, height}, kind, stream, kAsync);
 }
 
-void cudaMemcpy3D(const cudaMemcpy3DParms* box) { copy_box(*box, box->kind, nullptr, kSync); }
+void cudaMemcpy3D(const cudaMemcpy3DParms* box) { copy_box(*box, nullptr, kSync); }
 
-void cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) {
-  copy_box(*box, box->kind, stream, kAsync);
-}
+void cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) { copy_box(*box, stream, kAsync); }
 
-void cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* box) {
-  copy_box(*box, between(box->dstDevice, box->srcDevice), nullptr, kSync);
-}
+void cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* box) { copy_box(*box, nullptr, kSync); }
 
 void cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* box, cudaStream_t stream) {
-  copy_box(*box, between(box->dstDevice, box->srcDevice), stream, kAsync);
+  copy_box(*box, stream, kAsync);
 }
 
 void cudaMemset(void* to, int value, size_t size) { fill(region(to), {size}, value, nullptr, kSync); }
@@ -187,11 +171,11 @@ void cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t h
 }
 
 void cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent) {
-  fill(box_in(to, {}, extent_of(extent)), extent_of(extent), value, nullptr, kSync);
+  fill(box_in(to, extent_of(extent)), extent_of(extent), value, nullptr, kSync);
 }
 
 void cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent, cudaStream_t stream) {
-  fill(box_in(to, {}, extent_of(extent)), extent_of(extent), value, stream, kAsync);
+  fill(box_in(to, extent_of(extent)), extent_of(extent), value, stream, kAsync);
 }
 
 }  // namespace pobi::runtime

@@ -1,0 +1,32 @@
+"""Runs each CASE of the array and texture programs in programs/, in a process of its own."""
+
+import re
+
+import pytest
+
+from tests.api.test_programs import PROGRAMS, cases
+from tests.support.programs import run_on_pobi
+
+# A pattern for what a case writes on stderr. All others must be silent.
+MESSAGES = {
+    "a_surface_traps_by_default": r"pobi: kernel overrun.*\n",
+}
+
+
+def check(result, case):
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+    assert re.fullmatch(MESSAGES.get(case, ""), result.stderr)
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param((), id="optimised"), pytest.param(("-G",), id="debug", marks=pytest.mark.full)],
+)
+def textures_program(request, build_cuda, tmp_path_factory):
+    output = tmp_path_factory.mktemp("textures") / "textures"
+    return build_cuda(PROGRAMS / "textures.cu", output, *request.param)
+
+
+@pytest.mark.parametrize("case", cases("textures.cu"))
+def test_kernels(textures_program, case):
+    check(run_on_pobi(textures_program, case), case)
