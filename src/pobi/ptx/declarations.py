@@ -1,7 +1,6 @@
 """Parses the declarations of variables, parameters and functions."""
 
 import math
-from dataclasses import replace
 
 from pobi.ir.interface import Dim3
 from pobi.ptx import limits
@@ -63,7 +62,10 @@ def parse_qualifiers(tokens: Tokens) -> VariableDeclaration:
 
 def parse_declarator(tokens: Tokens, common: VariableDeclaration) -> VariableDeclaration:
     """A name with its array sizes and its initialiser."""
-    variable = replace(common, line=tokens.line, name=tokens.name(), dimensions=[], address_fields=[])
+    # `dataclasses.replace` is several times slower, and a large module has 100,000 parameters.
+    variable = VariableDeclaration(*vars(common).values())
+    variable.line, variable.name = tokens.line, tokens.name()
+    variable.dimensions, variable.address_fields = [], []
     while tokens.accept("["):
         variable.dimensions.append(_parse_dimension(tokens, variable))
         tokens.expect("]")

@@ -18,6 +18,8 @@ _MARKED_ENCODINGS = (
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
 # What the C preprocessor leaves behind, and the older form of debugging data.
 _IGNORED_LINE = re.compile(r"^[ \t]*+(?:@@DWARF\b|\#[ \t]*+(?:line\b|\d)).*", re.MULTILINE)
+# Nearly every comment. Dropping these first is quick, and harmless even inside a block comment.
+_PLAIN_COMMENT = re.compile(r'//(?<![*/]//)[^\n"*]*+(?=\n)')
 _FILE_BEFORE_STRING = re.compile(r"\.file\s+(\d{1,10})\s*\Z")
 _FILE_REACH = 64  # how far before a string its `.file` may start
 _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|\\)")
@@ -54,6 +56,7 @@ def read_source(content: bytes | str, label: str) -> Source:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
 
+    text = _PLAIN_COMMENT.sub("", text)
     source = Source(text, label)
     text = _COMMENT_OR_STRING.sub(_Blanker(source).blank, text)
     if "#" in text or "@@" in text:

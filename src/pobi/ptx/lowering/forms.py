@@ -114,6 +114,11 @@ def lowers(names: str, types: str = "", pure: bool = True) -> Callable[[Lower], 
     return register
 
 
+def lowered_opcodes() -> list[str]:
+    """Those that have a rule, once `function.py` has been imported."""
+    return sorted(_RULES)
+
+
 def decode(instruction: Instruction) -> tuple[Rule, Form]:
     rule, name, type, modifiers = _decode_opcode(instruction.opcode)
     return rule, Form(name, type, modifiers, instruction.operands)
