@@ -104,6 +104,13 @@ def test_an_unsupported_module(change):
         PtxModule([kernel("ret;").replace(*change)])
 
 
+@pytest.mark.parametrize("name", ["__cudaCDP2LaunchDeviceV2", "__cuda_syscall_cnpv2StreamCreate"])
+def test_dynamic_parallelism_is_refused_by_name(name):
+    text = kernel(f"call {name};").replace(".address_size 64", f".address_size 64\n.extern .func {name}();")
+    with pytest.raises(UnsupportedError, match=r"dynamic parallelism.*from the host"):
+        PtxModule([text]).translate("k")
+
+
 def test_a_missing_kernel():
     with pytest.raises(InvalidPtxError, match="no kernel `other`"):
         PtxModule([kernel("ret;")]).translate("other")

@@ -32,7 +32,7 @@ from pobi.ptx.lowering.calls import receive_arguments, return_results
 from pobi.ptx.lowering.emitter import Emitter
 from pobi.ptx.lowering.forms import decode
 from pobi.ptx.lowering.parameters import clear_parameter
-from pobi.ptx.lowering.symbols import ProgramSymbols, UndefinedSymbolError
+from pobi.ptx.lowering.symbols import DeviceRuntimeError, ProgramSymbols, UndefinedSymbolError
 from pobi.ptx.parser import parse_body
 from pobi.ptx.source import quote
 from pobi.ptx.syntax import FunctionDeclaration, Instruction, Label
@@ -97,6 +97,8 @@ def _emit_function(
 
 
 def _explain(subject: str, error: UnsupportedError) -> str:
+    if isinstance(error, DeviceRuntimeError):
+        return f"{quote(subject)}: {error}; do that from the host"
     if isinstance(error, UndefinedSymbolError):
         return f"{quote(subject)}: {error}; link the module that does"
     return f"{quote(subject)}: {error}; build the program without this feature, perhaps for an older -arch"

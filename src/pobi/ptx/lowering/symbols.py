@@ -1,5 +1,6 @@
 """Tracks the functions and variables that one kernel reaches."""
 
+import re
 from collections import deque
 
 from pobi.errors import UnsupportedError
@@ -21,6 +22,8 @@ SPACES = {
 
 # Cooperative groups' tiles of several warps meet in this much of the shared memory that CUDA reserves.
 _GROUP_SCRATCH = VariableDeclaration("group_scratch", 0, "shared", "", DATA_TYPES["b8"], 1, [288], align=16)
+# What programs call, and what libcudadevrt asks of the driver in turn.
+_DEVICE_RUNTIME = re.compile(r"__cudaCDP|cudaLaunchDevice|cudaGetParameterBuffer|__cuda_syscall_cnp")
 
 
 class UndefinedSymbolError(UnsupportedError):
@@ -29,6 +32,14 @@ class UndefinedSymbolError(UnsupportedError):
     def __init__(self, symbol: Symbol) -> None:
         super().__init__(f"neither pobi nor any linked module defines {quote(symbol.name)}")
         self.symbol = symbol
+
+
+class DeviceRuntimeError(UnsupportedError):
+    def __init__(self, function: FunctionDeclaration) -> None:
+        super().__init__(
+            "pobi does not support dynamic parallelism, so device code cannot launch kernels or call the "
+            f"CUDA runtime ({quote(function.name)})"
+        )
 
 
 class ProgramSymbols:
@@ -42,6 +53,8 @@ class ProgramSymbols:
     def require(self, function: FunctionDeclaration) -> str:
         """Make a function part of the program, and return its name there."""
         if not is_defined(function):
+            if _DEVICE_RUNTIME.match(function.name):
+                raise DeviceRuntimeError(function)
             raise UndefinedSymbolError(function)
         if function not in self._required:
             self._required.add(function)
