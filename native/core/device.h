@@ -46,6 +46,10 @@ class Device {
   // so that its pages can be moved during `pause`.
   virtual std::shared_ptr<void> allocate_movable(size_t size) = 0;
 
+  // Says that the contents of something from `allocate` no longer matter, so that its pages can serve
+  // others. The addresses stay valid.
+  virtual void discard(void* base, size_t size) = 0;
+
   // Runs `action` at a moment when no command is touching the device's memory.
   virtual void pause(const std::function<void()>& action) = 0;
 

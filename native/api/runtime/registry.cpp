@@ -34,6 +34,7 @@ struct Registration {
 struct Registry {
   std::mutex mutex;
   std::unordered_multimap<const void*, Registration> entries;
+  std::map<const Library*, std::unordered_map<std::string, const void*>> host_names;  // of kernels in use
 };
 
 Binary& binary_of(void** handle) { return *reinterpret_cast<Binary*>(handle); }
@@ -48,6 +49,7 @@ void add(void** handle, const void* address, const char* name, bool is_kernel) {
 void remove_entries(const Binary& binary) {
   Registry& registry = immortal<Registry>();
   std::lock_guard lock(registry.mutex);
+  registry.host_names.erase(binary.library.get());
   for (const void* address : binary.addresses) {
     auto [entry, end] = registry.entries.equal_range(address);
     while (entry != end)
@@ -67,9 +69,20 @@ CUfunction kernel_of(const void* function) {
     return static_cast<CUfunction>(const_cast<void*>(function));
   }
   Registration& registration = entry->second;
-  if (!registration.kernel)
+  if (!registration.kernel) {
     registration.kernel = registration.binary->library->kernel_handle(registration.name);
+    registry.host_names[registration.binary->library.get()][registration.name] = function;
+  }
   return static_cast<CUfunction>(registration.kernel);
+}
+
+const void* host_name_of(const Function& function) {
+  Registry& registry = immortal<Registry>();
+  std::lock_guard lock(registry.mutex);
+  auto names = registry.host_names.find(function.module.library.get());
+  if (names == registry.host_names.end()) return function.handle;
+  auto name = names->second.find(function.interface.name);
+  return name == names->second.end() ? function.handle : name->second;
 }
 
 Symbol symbol_of(const void* variable) {

@@ -1,5 +1,8 @@
 #include "devices/cpu/device.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstring>
 #include <shared_mutex>
 
@@ -43,6 +46,13 @@ class CpuDevice : public Device {
 
   std::shared_ptr<void> allocate(size_t size) override { return allocate_from(fixed_, size); }
   std::shared_ptr<void> allocate_movable(size_t size) override { return allocate_from(movable_, size); }
+
+  void discard(void* base, size_t size) override {
+    const size_t page = sysconf(_SC_PAGESIZE);
+    uintptr_t first = round_up(reinterpret_cast<uintptr_t>(base), page);
+    uintptr_t end = (reinterpret_cast<uintptr_t>(base) + size) / page * page;
+    if (first < end) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
+  }
 
   void pause(const std::function<void()>& action) override {
     std::lock_guard alone(processor_->activity);

@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 # The device supplies these itself.
-_SYSTEM_CALLS = {"vprintf", "malloc", "free", "__assertfail"}
+_SYSTEM_CALLS = {"vprintf", "malloc", "free", "__assertfail", "cudaGraphSetConditional"}
 
 _FUNCTION = r"\.(?:func|entry)\s+(?:\([^)]*\)\s*)?"
 _VARIABLE = r"\.(?:global|const)\s+(?:(?:\.\S+|\d+)\s+)*"
