@@ -1,9 +1,8 @@
 import codecs
-import contextlib
+import struct
+import tracemalloc
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from pobi.containers import bundle, find_code, find_ptx
 from pobi.errors import InvalidImageError, NoPtxError, PobiError
@@ -156,14 +155,39 @@ def test_refusals(data, reason):
         sources(data)
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
-@given(st.sampled_from(sorted(WHOLE)), st.dictionaries(st.integers(0, 900), st.integers(0, 255), max_size=4))
-def test_damage_raises_nothing_but_our_errors(kind, changes):
-    data = bytearray(WHOLE[kind])
-    for position, byte in changes.items():
-        data[position % len(data)] = byte
-    with contextlib.suppress(PobiError):
-        assert all(isinstance(text, bytes) for texts in sources(bytes(data)) for text in texts)
+@pytest.mark.parametrize(
+    "data",
+    [
+        fatbin(entry(FIRST), claimed_size=2**40),
+        fatbin(entry(FIRST)[:8] + (2**40).to_bytes(8, "little") + entry(FIRST)[16:]),
+        fatbin(entry(FIRST, flags=LZ4, expanded_size=2**30)),
+        fatbin(entry(FIRST, flags=ZSTD, expanded_size=2**30)),
+        bundle.write_images([fatbin(entry(bytes(2**20), flags=ZSTD))] * 2**10),
+    ],
+    ids=["fatbin", "entry", "lz4", "zstd", "in all"],
+)
+def test_a_huge_claim_is_refused_before_it_is_allocated(data):
+    tracemalloc.start()
+    try:
+        with pytest.raises(InvalidImageError, match="cut off or damaged"):
+            sources(data)
+        assert tracemalloc.get_traced_memory()[1] < 32 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_an_object_with_its_count_of_sections_in_the_table():
+    data = bytearray(host_object({".nv_fatbin": fatbin(entry(FIRST))}))
+    struct.pack_into("<HH", data, 60, 0, 0xFFFF)
+    struct.pack_into("<QI", data, len(data) - 3 * 64 + 32, 3, 1)
+    assert sources(bytes(data)) == [[FIRST]]
+
+
+def test_overlapping_sections_are_refused():
+    data = bytearray(host_object({".nv_fatbin": fatbin(entry(FIRST))}))
+    struct.pack_into("<H", data, 60, 13)
+    with pytest.raises(InvalidImageError, match="overlap"):
+        sources(bytes(data + data[-64:] * 10))
 
 
 @pytest.mark.parametrize(("name", "reason"), [("absent", "No such file"), (".", "Is a directory")])

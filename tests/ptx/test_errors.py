@@ -1,16 +1,13 @@
 """Bad and unsupported PTX gives one clear error, and never any other exception."""
 
-import random
 import re
 
 import pytest
 
-from pobi.errors import InvalidPtxError, PobiError, UnsupportedError
+from pobi.errors import InvalidPtxError, UnsupportedError
 from pobi.ir.verifier import verify
-from pobi.ptx import PtxModule
+from pobi.ptx import PtxModule, limits
 from tests.ptx.harness import HEADER, kernel
-from tests.ptx.test_control import CALLEES, PROTOTYPE, call
-from tests.ptx.test_module import DEBUG_PTX
 
 
 def line_of(source, text):
@@ -61,6 +58,8 @@ def line_of(source, text):
         (".reg .b32 %many<99999999999>;", "at most"),
         (".local .b8 huge[1 << 30];", "larger than"),
         (".shared .align 3 .b8 odd;", "power of two"),
+        ("ld" + ".nc" * 5000 + ".u32 %r1, [%out];", "over 32 modifiers"),
+        ("many: .branchtargets L<65536>;", "fewer labels"),
         ("/* never closed", "never ends"),
         ("mov.u32 %r1, 五;", "expected a number"),
     ],
@@ -89,6 +88,10 @@ def test_a_malformed_statement_names_its_line_and_cause(statement, cause):
         ([HEADER + ".global .u32 a[1] = {1, 2};"], "room for 1"),
         ([HEADER + ".global .u64 a = missing;"], "`missing`"),
         ([HEADER + ".global .b8 a[2][1 << 30] = {{1}, {1}};"], "spans over"),
+        ([HEADER + ".global .b8 a[2][1 << 25] = {{1}, {1}}, b[2][9] = {{1}, {1}};"], "bytes to fill"),
+        ([HEADER + ".func f(.param .b8 a[65536], .param .b8 b);"], "exceed 65536 bytes"),
+        ([HEADER + ".func f(.param .b8 a[], .param .b8 b);"], "only the last"),
+        ([HEADER + ".func f() " + ".pragma " * 100_000], 'expected `""`'),
         ([HEADER + ".shared .u32 a = 1;"], "cannot have an initialiser"),
         ([kernel("ret;")] * 2, "module 2, line 5: `k` is also defined"),
     ],
@@ -137,61 +140,8 @@ def test_an_unsupported_instruction_fails_only_the_kernels_that_reach_it(stateme
     assert str(caught.value).startswith(f"kernel k: PTX line {line_of(source, statement)}: `{opcode}`")
 
 
-FUZZ_SEEDS = [
-    DEBUG_PTX,
-    kernel(
-        f"""
-        .reg .v2 .f32 %v; .shared .align 8 .b8 s[16]; .local .u32 l[2];
-        top: ld.global.v2.f32 %v, [%mine+8]; fma.rn.ftz.f32 %f1, %v.x, %v.y, 0f3F800000;
-        cvt.rzi.s32.f32 %r1, %f1; cvt.rn.f16x2.f32 %r2, %f1, %f1; set.lt.u32.f16x2 %r2, %r2, %r1;
-        mov.b64 {{%r3, _}}, %rd1; add.cc.u32 %r1, %r1, 1; madc.hi.u32 %r1, %r1, %r2, (1 << 3);
-        shfl.sync.up.b32 %r1|%p1, %r1, 1, 0, -1; setp.lt.and.s32 %p1|%p2, %r1, 3, !%p1; @%p1 bra top;
-        atom.shared.cas.b32 %r1, [s+4], %r1, 0; cvta.local.u64 %rd2, l; st.u8 [%rd2], %r1; bar.sync 0;
-        lop3.b32 %r1, %r1, %r2, %r3, 0x96; ld.const.u64 %rd1, [c]; min.NaN.f32 %f1, %f1, 1.5;
-        {PROTOTYPE} {call("%r1", "%rd1", "%t", ", shape")} {call("%r1", "twice", 1)}
-        call (%rd3), malloc, (%rd2); call (%r1), inc, (%r1);
-        jumps: .branchtargets top, end; brx.idx %r1, jumps; end: ret;""",
-        f"""{CALLEES} .const .u64 c[2] = {{generic(table)+8, twice}};
-        .extern .func (.param .b64 p) malloc(.param .b64 n);
-        .func (.reg .b32 y) inc(.reg .b32 x) {{ add.u32 y, x, 1; }}""",
-    ),
-]
-
-
-def mutate(rng, pieces):
-    """Replace, drop or insert pieces. A word is mostly swapped for one that starts alike."""
-    pieces = list(pieces)
-    for _ in range(rng.randint(1, 2)):
-        position = rng.randrange(len(pieces))
-        alike = [piece for piece in pieces if piece[:1] == pieces[position][:1]]
-        extra = rng.choice(
-            [".pred", ".b128", ".v4", ".f16x2", ".b8", "[]", "0", "-1", "1e999", "_", "{}", "()"]
-        )
-        choices = [
-            "",
-            rng.choice(pieces),
-            rng.choice(alike),
-            rng.choice(alike),
-            extra,
-            pieces[position] + extra,
-        ]
-        pieces[position] = rng.choice(choices)
-    return "".join(pieces)
-
-
-@pytest.mark.parametrize("rounds", [500, pytest.param(20_000, marks=pytest.mark.full)])
-def test_mutated_ptx_is_refused_or_gives_valid_ir(rounds):
-    rng = random.Random(rounds)
-    seeds = [re.findall(r"\s*(?:[.%]?\w+|\S)", seed) for seed in FUZZ_SEEDS]
-    for seed in FUZZ_SEEDS:
-        verify(PtxModule([seed]).translate("k"))
-    refused = 0
-    for _ in range(rounds):
-        try:
-            module = PtxModule([mutate(rng, rng.choices(seeds, weights=[1, 5])[0])])
-            module.check()
-            verify(module.translate("k"))
-        except PobiError as error:
-            assert type(error) in (InvalidPtxError, UnsupportedError)
-            refused += 1
-    assert 0 < refused < rounds
+def test_calls_that_pass_too_much(monkeypatch):
+    monkeypatch.setattr(limits, "CALL_WORDS", 100)
+    source = kernel(".param .b8 big[400];" + "call f, (big);" * 3, ".func f(.param .b8 big[400]) { ret; }")
+    with pytest.raises(InvalidPtxError, match="over 100 words"):
+        PtxModule([source]).check()

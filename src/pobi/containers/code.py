@@ -8,6 +8,8 @@ from pobi.containers.compression import Compression, decompress
 from pobi.errors import InvalidImageError, NoPtxError
 
 DEFAULT_CAPABILITY = 80
+# Over thirty times the largest module known to us.
+MAX_EXPANDED_SIZE = 1 << 30
 
 
 class Kind(Enum):
@@ -80,10 +82,16 @@ class DeviceCode:
         """The PTX of each piece, as `pobi.ptx.PtxModule` takes it."""
         if not self.has_ptx:
             raise no_ptx_error(self.origin, self.pieces)
-        return [self._text(piece, capability) for piece in self.pieces]
+        versions = [piece.best_ptx(capability) for piece in self.pieces]
+        size = sum(
+            version.expanded_size for version in versions if version.compression is not Compression.NONE
+        )
+        if size > MAX_EXPANDED_SIZE:
+            limit = f"{MAX_EXPANDED_SIZE >> 30} GiB"
+            raise damaged(self.origin, f"its PTX claims to expand to {size} bytes, past the limit of {limit}")
+        return list(map(self._text, self.pieces, versions))
 
-    def _text(self, piece: Piece, capability: int) -> bytes:
-        version = piece.best_ptx(capability)
+    def _text(self, piece: Piece, version: Version) -> bytes:
         try:
             text = decompress(version.payload, version.compression, version.expanded_size)
         except ValueError as error:

@@ -2,8 +2,8 @@
 
 from enum import Enum, auto
 
-# Over thirty times the largest module known to us.
-MAX_EXPANDED_SIZE = 1 << 30
+_BEST_LZ4_RATIO = 255  # a byte of the format adds at most this much to a match
+_ZSTD_STEP = 1 << 24
 
 
 class Compression(Enum):
@@ -16,8 +16,6 @@ def decompress(payload: memoryview, compression: Compression, size: int) -> byte
     """Expand `payload` to `size` bytes. A ValueError's text continues a sentence about the payload."""
     if compression is Compression.NONE:
         return bytes(payload)
-    if size > MAX_EXPANDED_SIZE:
-        raise ValueError(f"claims to expand to {size} bytes, past the limit of {MAX_EXPANDED_SIZE >> 30} GiB")
     expanded = _expand_lz4(payload, size) if compression is Compression.LZ4 else _expand_zstd(payload, size)
     if len(expanded) != size:
         raise ValueError(f"does not expand to the {size} bytes that it claims")
@@ -27,6 +25,8 @@ def decompress(payload: memoryview, compression: Compression, size: int) -> byte
 def _expand_lz4(payload: memoryview, size: int) -> bytes:
     import lz4.block  # each library is imported on demand, to start the worker sooner
 
+    if size > _BEST_LZ4_RATIO * len(payload):
+        raise ValueError(f"does not expand to the {size} bytes that it claims")
     try:
         return bytes(lz4.block.decompress(payload, uncompressed_size=size))
     except lz4.block.LZ4BlockError:
@@ -36,8 +36,14 @@ def _expand_lz4(payload: memoryview, size: int) -> bytes:
 def _expand_zstd(payload: memoryview, size: int) -> bytes:
     import zstandard
 
+    # In steps, so that memory follows the data and not the size that a header claims.
+    steps = []
+    remaining = size + 1
     try:
-        # A stream, because the one-shot call would trust the size in the frame's own header.
-        return zstandard.ZstdDecompressor().stream_reader(payload).read(size + 1)
+        stream = zstandard.ZstdDecompressor().stream_reader(payload)
+        while remaining and (step := stream.read(min(remaining, _ZSTD_STEP))):
+            steps.append(step)
+            remaining -= len(step)
     except zstandard.ZstdError:
         raise ValueError("is not valid zstd data") from None
+    return b"".join(steps)

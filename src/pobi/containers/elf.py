@@ -1,24 +1,44 @@
 """ELF files: cubins, and the host's executables, libraries and objects, whose sections hold fatbins."""
 
-import io
 import struct
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pobi.containers.code import DeviceCode, Kind, Piece, Version, damaged
 from pobi.containers.fatbin import read_fatbins
+from pobi.errors import InvalidImageError
 
 MAGIC = b"\x7fELF"
 
 # the ABI version, the machine and the flags of a 64-bit file
 _HEADER = struct.Struct("<8xB9xH28xI12x")
 _CUDA_MACHINE = 190
-_FATBIN_SECTION = ".nv_fatbin"
-_RELOCATABLE_SECTION = "__nv_relfatbin"
+_64_BIT_LITTLE_ENDIAN = b"\x02\x01"
+# the table of sections: its offset, the size and number of its entries, and which of them holds the names
+_TABLE_PLACE = struct.Struct("<40xQ10xHHH")
+_INDEX_IS_ELSEWHERE = 0xFFFF
+_SECTION = struct.Struct("<II16xQQI20x")
+_PROGRAM_DATA = 1
+_FATBIN_SECTION = b".nv_fatbin"
+_RELOCATABLE_SECTION = b"__nv_relfatbin"
+_LONGEST_NAME = len(_RELOCATABLE_SECTION) + 1
+
+
+class _Section(NamedTuple):
+    name: int
+    type: int
+    offset: int
+    size: int
+    link: int
 
 
 def read_elf(data: memoryview, origin: str) -> Iterator[DeviceCode]:
     if len(data) < _HEADER.size:
         raise damaged(origin, "it ends inside its ELF header")
+    if data[4:6] != _64_BIT_LITTLE_ENDIAN:
+        raise InvalidImageError(
+            f"{origin} is not a 64-bit little-endian ELF file. Rebuild it for this machine."
+        )
     abi_version, machine, flags = _HEADER.unpack_from(data)
     if machine == _CUDA_MACHINE:
         architecture = (flags >> 8 if abi_version >= 8 else flags) & 0xFF
@@ -35,44 +55,41 @@ def read_elf(data: memoryview, origin: str) -> Iterator[DeviceCode]:
         yield DeviceCode(origin, tuple(relocatable))
 
 
-def _fatbin_sections(data: memoryview, origin: str) -> list[tuple[str, memoryview]]:
-    # Imported on demand: it is slow to load, and running programs seldom hand the worker an ELF file.
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
+def _fatbin_sections(data: memoryview, origin: str) -> list[tuple[bytes, memoryview]]:
+    """Only the table is read. A full ELF library also follows each section's links, however damaged."""
+    table = _read_table(data, origin)
+    if not table:
+        return []
+    names_index = _TABLE_PLACE.unpack_from(data)[3]
+    if names_index == _INDEX_IS_ELSEWHERE:
+        names_index = table[0].link
+    if names_index >= len(table):
+        raise damaged(origin, "its table of sections cannot be read")
+    names = _contents(data, table[names_index], "table of names", origin)
+    found = []
+    for section in table:
+        name = bytes(names[section.name : section.name + _LONGEST_NAME]).partition(b"\0")[0]
+        if section.type == _PROGRAM_DATA and name in (_FATBIN_SECTION, _RELOCATABLE_SECTION):
+            found.append((name, _contents(data, section, f"{name.decode()} section", origin)))
+    if sum(len(contents) for _, contents in found) > len(data):
+        raise damaged(origin, "its sections overlap")
+    return found
 
-    try:
-        places = [
-            (section.name, section["sh_offset"], section["sh_size"])
-            for section in ELFFile(io.BufferedReader(_MemoryFile(data))).iter_sections("SHT_PROGBITS")
-            if section.name in (_FATBIN_SECTION, _RELOCATABLE_SECTION)
-        ]
-    except (ELFError, OverflowError, ValueError, OSError):
-        raise damaged(origin, "its table of sections cannot be read") from None
-    for name, offset, size in places:
-        if offset + size > len(data):
-            raise damaged(origin, f"it ends inside its {name} section")
-    return [(name, data[offset : offset + size]) for name, offset, size in places]
+
+def _read_table(data: memoryview, origin: str) -> list[_Section]:
+    offset, entry_size, count, _ = _TABLE_PLACE.unpack_from(data)
+    if not offset:
+        return []
+    if entry_size != _SECTION.size or offset + entry_size > len(data):
+        raise damaged(origin, "its table of sections cannot be read")
+    # A count that does not fit in the header is in the first entry.
+    count = count or _Section(*_SECTION.unpack_from(data, offset)).size
+    if offset + count * entry_size > len(data):
+        raise damaged(origin, "its table of sections cannot be read")
+    return [_Section(*fields) for fields in _SECTION.iter_unpack(data[offset : offset + count * entry_size])]
 
 
-class _MemoryFile(io.RawIOBase):
-    """Reads from a view. BytesIO would first copy it, and libraries reach gigabytes."""
-
-    def __init__(self, data: memoryview) -> None:
-        self._data = data
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, len(self._data))[whence]
-        return self._position
-
-    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
-        chunk = self._data[self._position : self._position + len(buffer)]
-        buffer[: len(chunk)] = chunk
-        self._position += len(chunk)
-        return len(chunk)
+def _contents(data: memoryview, section: _Section, what: str, origin: str) -> memoryview:
+    if section.offset + section.size > len(data):
+        raise damaged(origin, f"it ends inside its {what}")
+    return data[section.offset : section.offset + section.size]

@@ -106,6 +106,11 @@ def parse_signature(tokens: Tokens) -> tuple[str, Signature]:
     results = _parse_formals(tokens)
     name = tokens.name()
     signature = Signature(results, _parse_formals(tokens))
+    if sum(formal.size for formal in results + signature.parameters) > limits.VARIABLE_BYTES["param"]:
+        raise tokens.invalid(
+            f"the parameters of {quote(name)} exceed {limits.VARIABLE_BYTES['param']} bytes; "
+            "pass a pointer to them instead"
+        )
     for formal in results + signature.parameters[:-1]:
         if formal.is_open_array:
             raise tokens.invalid(

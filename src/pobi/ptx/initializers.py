@@ -111,6 +111,13 @@ class _Reader:
                 f"the initialiser of {quote(self._variable.name)} spans over "
                 f"{limits.INITIALIZER_BYTES} bytes; copy the data in from the host instead"
             )
+        source = self._tokens.source
+        source.gap_bytes += offset - len(self.data)
+        if source.gap_bytes > limits.INITIALIZER_GAP_BYTES:
+            raise self._tokens.invalid(
+                f"short rows in initialisers leave over {limits.INITIALIZER_GAP_BYTES} bytes to fill; "
+                "copy the data in from the host instead"
+            )
         self.data += bytes(offset - len(self.data))
         self.data += content
 

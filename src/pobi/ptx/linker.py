@@ -13,7 +13,7 @@ from pobi.ptx.source import Source, quote
 from pobi.ptx.syntax import FunctionDeclaration, Symbol, VariableDeclaration
 
 # Code can take a function's address only with mov.
-_MOVED_NAME = re.compile(r"mov\s*\.[bus]64\s[^,;]*+,\s*([A-Za-z_$%][\w$]*)\s*;")
+_MOVED_NAME = re.compile(r"mov\s*\.[bus]64[\s{]++[\w$%.]++[\s}]*+,\s*+([A-Za-z_$%][\w$]*+)\s*+;")
 
 
 class UniqueNames:

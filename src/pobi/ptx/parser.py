@@ -75,6 +75,7 @@ class _BodyParser:
         assert span is not None
         self._tokens = Tokens(function.source, span.start, span.end, span.first_line)
         self._body = Body()
+        self._spare_targets = span.end - span.start  # each label takes several characters
         self._scope = Scope()
         for formal in function.signature.results + function.signature.parameters:
             if formal.space == "reg":
@@ -176,6 +177,9 @@ class _BodyParser:
         names = [tokens.name()]
         if tokens.accept("<"):
             count = parse_count(tokens, "the number of targets", limits.BRANCH_TARGETS)
+            self._spare_targets -= count
+            if self._spare_targets < 0:
+                raise tokens.invalid("the function has fewer labels than its ranges name; shorten them")
             names = [f"{names[0]}{number}" for number in range(count)]
             tokens.expect(">")
         targets.names += [Name(name, self._scope) for name in names]
@@ -239,7 +243,7 @@ class _BodyParser:
         tokens = self._tokens
         negated = is_name(tokens.after_next) and tokens.accept("-")
         name, _, selector = tokens.next.rpartition(".")
-        if name and selector[0] in "bh" and selector[1:].isdigit():
+        if name and selector[:1] in ("b", "h") and selector[1:].isdigit():
             register = self._component(name) if "." in name else self._look_up(name)
             if not isinstance(register, Register):
                 raise tokens.invalid(f"{quote(name)} is not a register; declare it or correct its spelling")

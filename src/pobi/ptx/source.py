@@ -3,7 +3,7 @@
 import codecs
 import posixpath
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pobi.errors import InvalidPtxError, UnsupportedError
 from pobi.ptx import limits
@@ -26,13 +26,14 @@ _ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|\\)")
 _LONGEST_QUOTE = 200
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Source:
     """One module's text, with no comments and with every string emptied."""
 
     text: str
     label: str  # what messages call it
     files: dict[int, str] = field(default_factory=dict)  # the paths that `.file` gives, by number
+    gap_bytes: int = 0  # the zeros that its initialisers have implied so far
 
     def invalid(self, line: int, message: str) -> InvalidPtxError:
         return InvalidPtxError(f"{self.label} line {line}: {message}")
@@ -58,10 +59,10 @@ def read_source(content: bytes | str, label: str) -> Source:
 
     text = _PLAIN_COMMENT.sub("", text)
     source = Source(text, label)
-    text = _COMMENT_OR_STRING.sub(_Blanker(source).blank, text)
-    if "#" in text or "@@" in text:
-        text = _IGNORED_LINE.sub("", text)
-    return replace(source, text=text)
+    source.text = _COMMENT_OR_STRING.sub(_Blanker(source).blank, text)
+    if "#" in source.text or "@@" in source.text:
+        source.text = _IGNORED_LINE.sub("", source.text)
+    return source
 
 
 class _Blanker:

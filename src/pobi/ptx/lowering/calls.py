@@ -12,6 +12,7 @@ from pobi.ptx.lowering.forms import Form, lowers
 from pobi.ptx.lowering.parameters import (
     all_word_types,
     copy_to_local_memory,
+    count_words,
     read_words,
     word_types,
     write_words,
@@ -161,6 +162,7 @@ def _shape(signature: Signature) -> tuple[list[list[Type]], list[list[Type]]]:
 def _emit_call(code: Emitter, site: _CallSite, function: FunctionDeclaration, arguments: list[Value]) -> None:
     formals = function.signature.results
     result_types = all_word_types(formals)
+    count_words(code, len(arguments) + len(result_types))
     if function.name in SYSTEM_CALLS and not is_defined(function):
         words = emit_system_call(code, function.name, arguments, result_types)
     else:

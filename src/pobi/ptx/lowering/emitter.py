@@ -62,6 +62,7 @@ class Emitter(Builder):
         self.guard: Value | None = None
         self.carry = Register("carry", Type.PRED)
         self.parameter_words: dict[VariableDeclaration, dict[int, Register]] = {}
+        self.call_words = 0
         self.open_arrays: dict[VariableDeclaration, Value] = {}  # the local address of each one passed in
         self.stack_on_entry: Value | None = None  # set if the function must restore the stack pointer
         self.kernel_offsets: dict[VariableDeclaration, int] = {}

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from pobi.errors import InvalidPtxError, UnsupportedError
+from pobi.ptx import limits
 from pobi.ptx.datatypes import DATA_TYPES, VECTOR_LENGTHS, DataType
 from pobi.ptx.lowering.emitter import Emitter
 from pobi.ptx.source import quote
@@ -127,6 +128,8 @@ def decode(instruction: Instruction) -> tuple[Rule, Form]:
 @lru_cache(maxsize=4096)
 def _decode_opcode(opcode: str) -> tuple[Rule, str, DataType, tuple[str, ...]]:
     name, *modifiers = opcode.split(".")
+    if len(modifiers) > limits.MODIFIERS:
+        raise InvalidPtxError(f"it has over {limits.MODIFIERS} modifiers; remove the repeated ones")
     if name in UNSUPPORTED_OPCODES:
         raise UnsupportedError("pobi cannot run this instruction yet")
     if name not in _RULES:

@@ -8,21 +8,23 @@ An array of open size, which holds variadic arguments, is passed as the local ad
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import lru_cache
 
 from pobi.errors import InvalidPtxError
 from pobi.ir.nodes import Attrs, Const, Value, Variable
 from pobi.ir.ops import Op
 from pobi.ir.types import INT_OF_WIDTH, Space, Type
+from pobi.ptx import limits
 from pobi.ptx.lowering.emitter import Emitter
 from pobi.ptx.lowering.packing import as_integer, extract, place
 from pobi.ptx.source import quote
 from pobi.ptx.syntax import Register, VariableDeclaration
 
 _LOCAL = Attrs(space=Space.LOCAL)
+_LARGEST_CLEARED = 1024  # clearing is only for speed, and costs time for each word
 
 
-@cache
+@lru_cache(maxsize=64)
 def _layout(size: int) -> dict[int, Type]:
     """The type of the word at each offset."""
     words = {}
@@ -47,6 +49,14 @@ def all_word_types(formals: Sequence[VariableDeclaration]) -> list[Type]:
     return [type for formal in formals for type in word_types(formal)]
 
 
+def count_words(code: Emitter, count: int) -> None:
+    code.call_words += count
+    if code.call_words > limits.CALL_WORDS:
+        raise InvalidPtxError(
+            f"the function's calls pass over {limits.CALL_WORDS} words; pass pointers instead"
+        )
+
+
 def read_words(code: Emitter, parameter: VariableDeclaration) -> list[Value]:
     return [load_parameter(code, parameter, offset, type) for offset, type in _layout(parameter.size).items()]
 
@@ -60,6 +70,7 @@ def copy_to_local_memory(code: Emitter, parameter: VariableDeclaration) -> Value
     name = f"arguments.{len(code.function.locals)}"
     copy = Variable(name, Space.LOCAL, parameter.size, max(parameter.align, 8))
     code.function.locals.append(copy)
+    count_words(code, len(word_types(parameter)))
     address = code.op(Op.ADDRESS, to=Type.I32, attrs=Attrs(variable=copy))
     for offset, word in zip(_layout(parameter.size), read_words(code, parameter), strict=True):
         code.emit(Op.STORE, [code.displace(address, offset), word], attrs=_LOCAL)
@@ -68,7 +79,7 @@ def copy_to_local_memory(code: Emitter, parameter: VariableDeclaration) -> Value
 
 def clear_parameter(code: Emitter, parameter: VariableDeclaration) -> None:
     """Without this, the padding of an argument would be carried around any loop that holds the call."""
-    if parameter not in code.body.addressed:
+    if parameter not in code.body.addressed and parameter.size <= _LARGEST_CLEARED:
         write_words(code, parameter, [Const(type, 0) for type in _layout(parameter.size).values()])
 
 
