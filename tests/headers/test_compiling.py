@@ -41,17 +41,17 @@ barrier.cluster.wait mapa.u64
 
 
 @pytest.fixture(scope="module")
-def unrunnable_ptx():
+def feature_ptx():
     return clang.compile_to_ptx(PROGRAMS / "compile_only.cu", clang.Options(architecture="sm_90")).text
 
 
-def test_textures_matrices_and_barriers_become_their_instructions(unrunnable_ptx):
-    assert set(INSTRUCTIONS.split()) <= set(re.findall(r"[\w.]+", unrunnable_ptx))
+def test_textures_matrices_and_barriers_become_their_instructions(feature_ptx):
+    assert set(INSTRUCTIONS.split()) <= set(re.findall(r"[\w.]+", feature_ptx))
 
 
-def test_nvidias_assembler_accepts_them(unrunnable_ptx, tmp_path):
+def test_nvidias_assembler_accepts_them(feature_ptx, tmp_path):
     source = tmp_path / "features.ptx"
-    source.write_text(unrunnable_ptx)
+    source.write_text(feature_ptx)
     result = run(require_nvcc(), "-arch=sm_90", "-cubin", source, "-o", tmp_path / "features.cubin")
     assert result.returncode == 0, result.stderr
 

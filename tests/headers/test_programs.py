@@ -16,7 +16,7 @@ def output_of(program):
     return result.stdout
 
 
-@pytest.mark.parametrize("name", ["intrinsics", "groups", "dialect", "habits"])
+@pytest.mark.parametrize("name", ["intrinsics", "groups", "barriers", "dialect", "habits"])
 def test_device_code_agrees_with_the_host(build_cuda, name, tmp_path):
     assert output_of(build_cuda(PROGRAMS / f"{name}.cu", tmp_path / name)) == "PASS\n"
 
@@ -39,7 +39,7 @@ def test_old_code_runs(tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("name", ["intrinsics", "groups", "library", "dialect", "habits"])
+@pytest.mark.parametrize("name", ["intrinsics", "groups", "barriers", "library", "dialect", "habits"])
 def test_unoptimised_code_runs(name, tmp_path):
     assert output_of(pobi_nvcc(PROGRAMS / f"{name}.cu", tmp_path / name, "-G")).endswith("PASS\n")
 

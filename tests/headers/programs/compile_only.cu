@@ -1,4 +1,4 @@
-// Features that pobi compiles and cannot run yet.
+// Headers whose PTX is checked for its instructions, and by NVIDIA's assembler. This is never run.
 #include <cooperative_groups.h>
 #include <cuda_awbarrier.h>
 #include <mma.h>
