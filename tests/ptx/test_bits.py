@@ -141,3 +141,25 @@ def test_permute_modes(device, mode, source_byte):
         return int.from_bytes(bytes(source_byte(c % 4, byte) for byte in range(4)), "little")
 
     device.check(f"prmt.b32.{mode} %d, 0x03020100, 0x07060504, %a", 32, [32], [range(8)], expected)
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("and.pred %p3, %p1, !%p2", lambda a, b: a and not b),
+        ("or.pred %p3, %p1, %p2", lambda a, b: a or b),
+        ("xor.pred %p3, %p1, %p2", lambda a, b: a != b),
+        ("not.pred %p3, %p1", lambda a, b: not a),
+    ],
+)
+def test_logic_on_predicates(device, code, expected):
+    code = f"setp.ne.u32 %p1, %a, 0; setp.ne.u32 %p2, %b, 0; {code}; selp.u32 %d, 1, 0, %p3"
+    device.check(code, 32, [32, 32], [[0, 1]] * 2, expected)
+
+
+@pytest.mark.parametrize("type", ["b16", "s32", "u64", "f32", "f64"])
+def test_selection_keeps_every_bit(device, type):
+    bits = int(type[1:])
+    code = f"setp.ne.u32 %p1, %c, 0; selp.{type} %d, %a, %b, %p1"
+    columns = [integer_edges(bits), integer_edges(bits), [0, 1]]
+    device.check(code, bits, [bits, bits, 32], columns, lambda a, b, c: a if c else b)

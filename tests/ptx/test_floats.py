@@ -253,3 +253,46 @@ def test_setp_combines_both_results_with_a_predicate(device):
 )
 def test_set_and_slct(device, code, bits, row, result):
     assert device.map(code, bits, [bits] * 2, [row]) == [result]
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16"])
+@pytest.mark.parametrize("name", ["neg", "abs", "min", "max"])
+def test_signs_and_extremes_of_packed_halves(device, type, name):
+    format = FORMATS[type]
+    edges = format.edges()[:-1]  # without NaN
+    pairs = [high << 16 | low for high, low in zip(edges, edges[3:] + edges[:3], strict=True)]
+
+    def order(bits):
+        return format.value(bits), -bits
+
+    def lane(a, b):
+        results = {
+            "neg": a ^ 0x8000,
+            "abs": a & 0x7FFF,
+            "min": min(a, b, key=order),
+            "max": max(a, b, key=order),
+        }
+        return results[name]
+
+    code = f"{name}.{type}x2 %d, %a" + ", %b" * (name in ("min", "max"))
+    device.check(
+        code,
+        32,
+        [32, 32],
+        [pairs] * 2,
+        lambda a, b: lane(a >> 16, b >> 16) << 16 | lane(a & 0xFFFF, b & 0xFFFF),
+    )
+
+
+@pytest.mark.parametrize("type", ["f16", "bf16"])
+@pytest.mark.parametrize(("name", "exact"), [("ex2", math.exp2), ("tanh", math.tanh)])
+def test_approximations_of_packed_halves(device, type, name, exact):
+    format = FORMATS[type]
+    numbers = [-math.inf, -9.5, -1, -0.0, 0.0, 2**-10, 0.75, 12, math.inf]
+    rows = [[format.encode(number) << 16 | format.encode(-number)] for number in numbers]
+    ftz = ".ftz" * ((name, type) == ("ex2", "bf16"))
+    for number, pair in zip(
+        numbers, device.map(f"{name}.approx{ftz}.{type}x2 %d, %a", 32, [32], rows), strict=True
+    ):
+        assert abs((pair >> 16) - format.encode(exact(number))) <= 1
+        assert abs((pair & 0xFFFF) - format.encode(exact(-number))) <= 1

@@ -148,3 +148,10 @@ def test_multiply_add_carries(device):
 def test_a_guard_protects_the_carry_flag(device):
     code = "setp.ne.u32 %p1, %b, 0; add.cc.u32 %r1, %a, 1; @%p1 add.cc.u32 %r1, 0, 0; addc.u32 %d, 0, 0"
     device.check(code, 32, [32] * 2, [WORDS, [0, 1]], lambda a, b: a == mask(32) and not b)
+
+
+@pytest.mark.parametrize(("name", "operate"), [("add", int.__add__), ("sub", int.__sub__)])
+def test_carry_chains_of_64_bit_words(device, name, operate):
+    code = f"{name}.cc.u64 %rd1, %a, %c; {name}c.s64 %d, %b, %e"
+    columns = [[0, 1, 1 << 63, mask(64)]] * 4
+    device.check(code, 64, [64] * 4, columns, lambda a, b, c, e: operate(b << 64 | a, e << 64 | c) >> 64)

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from fractions import Fraction
 
 import pytest
 
@@ -216,3 +217,30 @@ def test_an_atomic_maximum_of_halves_gives_the_old_values(device):
     body = """mov.b16 %h1, 0x4000; atom.global.max.noftz.v2.f16 {%h2, %h3}, [%out], {%h1, %h1};
         st.v2.b16 [%out+4], {%h2, %h3};"""
     assert device.run(kernel(body), [0x4400_3C00, 0]) == [0x4400_4000, 0x4400_3C00]
+
+
+@pytest.mark.parametrize("type", FORMATS)
+def test_atomic_sums_of_floats(device, type):
+    format = FORMATS[type]
+
+    def total(old, b):
+        old, b = format.value(old), format.value(b)
+        is_exact = math.isfinite(old) and math.isfinite(b) and old != -b
+        return format.encode(Fraction(old) + Fraction(b) if is_exact else old + b)
+
+    edges = format.edges()
+    if type == "f32":  # NVIDIA's GPUs flush these in global memory
+        edges = [bits for bits in edges if format.flush(bits) == bits]
+    name = f"add{'.noftz' * (format.bits == 16)}.{type}"
+    shape = format.bits, [format.bits] * 2, [edges] * 2
+    device.check(f"atom.{name} %d, [%mine+8], %b", *shape, lambda old, b: old, format.canonical)
+    device.check(
+        f"red.{name} [%mine+8], %b; ld.b{format.bits} %d, [%mine+8]", *shape, total, format.canonical
+    )
+
+
+def test_hints_with_no_result_change_nothing(device):
+    body = """ld.u32 %r1, [%out]; applypriority.global.L2::evict_normal [%out], 128; pmevent 1;
+        griddepcontrol.wait; griddepcontrol.launch_dependents; discard.global.L2 [%out+128], 128;
+        ld.u32 %r2, [%out]; add.u32 %r1, %r1, %r2; st.u32 [%out], %r1;"""
+    assert device.run(kernel(body), [21] * 64)[0] == 42
