@@ -1,0 +1,1 @@
+"""Kinds of fault that users of other CUDA layers have reported."""
