@@ -16,7 +16,9 @@
 
 namespace pobi {
 
+class Context;
 class Executable;
+class Function;
 class Stream;
 
 using Shape = std::array<uint32_t, 3>;
@@ -53,6 +55,7 @@ struct Launch {
   Geometry geometry;
   uint32_t stack_size;
   std::string parameters;
+  std::shared_ptr<Function> function = nullptr;  // for those who inspect the command
 };
 
 constexpr size_t kMaxParameterSize = 32764;
@@ -108,6 +111,41 @@ struct HostTask {
   std::function<void(Status)> function;
 };
 
-using Command = std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask, WordOperation>;
+// A program's host function, as the function of a HostTask.
+struct HostCall {
+  void (*function)(void*);
+  void* data;
+
+  void operator()(Status status) const {
+    if (status == Status::kSuccess) function(data);
+  }
+};
+
+struct Step;
+
+// Commands that run one after another. None of them is a Wait.
+struct Sequence {
+  std::shared_ptr<const std::vector<Step>> steps;
+};
+
+// Runs bodies as a 32-bit word of device memory says.
+struct Branch {
+  enum class Kind {
+    kIf,      // the first body if the word is not zero, and otherwise any second one
+    kWhile,   // the one body, for as long as the word is not zero
+    kSwitch,  // the body with that index, if there is one
+  };
+
+  Kind kind;
+  char* word;
+  std::vector<Sequence> bodies;
+};
+
+using Command = std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask, WordOperation, Sequence, Branch>;
+
+struct Step {
+  Context* context;
+  std::shared_ptr<const Command> command;
+};
 
 }  // namespace pobi

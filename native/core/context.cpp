@@ -3,6 +3,8 @@
 #include <cfenv>
 
 #include "core/event.h"
+#include "core/graphs/capture.h"
+#include "core/graphs/executable_graph.h"
 #include "core/handles.h"
 #include "core/memory.h"
 #include "core/memory_pool.h"
@@ -61,6 +63,8 @@ void Context::wait_for(const std::vector<Point>& points) {
 
 void Context::reset() {
   for (const Point& point : outstanding_work(this)) point.wait();
+  graphs::abandon_captures(*this);
+  handles<graphs::ExecutableGraph>().remove_owned_by(this);
   handles<Stream>().remove_owned_by(this);
   handles<Event>().remove_owned_by(this);
   for (const auto& module : handles<Module>().remove_owned_by(this)) module->drop_function_handles();
@@ -79,6 +83,28 @@ void Context::run_host_task(const HostTask& task) {
   std::fesetenv(FE_DFL_ENV);  // kernels run on this thread too
 }
 
+void Context::run_sequence(const Sequence& sequence) {
+  for (const Step& step : *sequence.steps) {
+    if (failure_ != Status::kSuccess) return;
+    step.context->execute(*step.command);
+    if (step.context != this) step.context->check();  // what follows needs its result
+  }
+}
+
+void Context::run_branch(const Branch& branch) {
+  auto read_word = [&] {
+    uint32_t value;
+    device.run(Copy{{reinterpret_cast<char*>(&value)}, {branch.word}, {sizeof value}});
+    return value;
+  };
+  if (branch.kind == Branch::Kind::kWhile) {
+    while (failure_ == Status::kSuccess && read_word() != 0) run_sequence(branch.bodies[0]);
+    return;
+  }
+  size_t chosen = branch.kind == Branch::Kind::kIf ? read_word() == 0 : read_word();
+  if (chosen < branch.bodies.size()) run_sequence(branch.bodies[chosen]);
+}
+
 void Context::execute(const Command& command) try {
   if (const auto* task = std::get_if<HostTask>(&command)) return run_host_task(*task);
   if (failure_ != Status::kSuccess) return;
@@ -86,6 +112,8 @@ void Context::execute(const Command& command) try {
   if (const auto* copy = std::get_if<Copy>(&command)) return device.run(*copy);
   if (const auto* fill = std::get_if<Fill>(&command)) return device.run(*fill);
   if (const auto* word = std::get_if<WordOperation>(&command)) return device.run(*word, services);
+  if (const auto* sequence = std::get_if<Sequence>(&command)) return run_sequence(*sequence);
+  if (const auto* branch = std::get_if<Branch>(&command)) return run_branch(*branch);
   if (const auto* record = std::get_if<Record>(&command)) *record->time_ns = now_ns();
 } catch (const std::exception&) {
   fail(current_error());

@@ -56,6 +56,8 @@ class Context {
  private:
   Context(Device& device, int ordinal, bool primary);
   void run_host_task(const HostTask& task);
+  void run_sequence(const Sequence& sequence);
+  void run_branch(const Branch& branch);
 
   std::atomic<Status> failure_{Status::kSuccess};
   mutable std::mutex failure_mutex_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/context.h"
+#include "core/graphs/capture.h"
 #include "core/immortal.h"
 #include "core/thread_state.h"
 #include "core/threads.h"
@@ -212,9 +213,33 @@ Stream::Stream(Context& context, Kind kind, int priority)
     : context(context), kind(kind), priority(priority), id(next_stream_id++) {}
 
 Point Stream::submit(Command command) {
-  Point done = immortal<Scheduler>().submit(*this, std::move(command));
+  if (capturing()) {
+    capture(std::move(command));
+    return {};
+  }
+  if (kind == Kind::kLegacy) graphs::check_legacy_stream_use(context);
+  auto exclusive = exclude_other_threads();
+  Point done = enqueue(std::move(command));
+  exclusive.unlock();
   if (done.count > completed_ + kMaxQueued) Point{done.stream, done.count - kMaxQueued / 2}.wait();
   return done;
+}
+
+Point Stream::enqueue(Command command) { return immortal<Scheduler>().submit(*this, std::move(command)); }
+
+std::unique_lock<std::recursive_mutex> Stream::exclude_other_threads() {
+  return std::unique_lock(submitting_);
+}
+
+void Stream::capture(Command command) {
+  if (kind == Kind::kRecording) return recorded.push_back(std::move(command));
+  if (std::holds_alternative<Wait>(command)) graphs::refuse_in_capture(*this, Status::kCaptureIsolation);
+  graphs::capture_work(*this, {graphs::Operation(std::move(command), context, priority)});
+}
+
+void Stream::check_not_captured() const {
+  if (captured_) graphs::refuse_in_capture(*this, Status::kCaptureUnsupported);
+  if (kind == Kind::kLegacy) graphs::check_legacy_stream_use(context);
 }
 
 std::vector<Point> Stream::outstanding() {
@@ -224,13 +249,19 @@ std::vector<Point> Stream::outstanding() {
 }
 
 bool Stream::idle() {
+  check_not_captured();
+  graphs::check_unsafe_call();
   bool done = outstanding().empty();
   if (done) context.services.flush();
   context.check();
   return done;
 }
 
-void Stream::synchronize() { context.wait_for(outstanding()); }
+void Stream::synchronize() {
+  check_not_captured();
+  graphs::check_unsafe_call();
+  context.wait_for(outstanding());
+}
 
 std::vector<Point> outstanding_work(const Context* context) {
   return immortal<Scheduler>().ends_of(

@@ -22,12 +22,28 @@ class Stream : public std::enable_shared_from_this<Stream> {
     kLegacy,  // it waits for the context's blocking streams, and they wait for it
     kBlocking,
     kNonBlocking,
+    kRecording,  // it only keeps its commands, in `recorded`
   };
 
   Stream(Context& context, Kind kind, int priority = 0);
 
-  // Returns the point at which the command is done.
+  // Returns the point at which the command is done. If the stream is `capturing`, the command is kept for
+  // later and the point is the distant past.
   Point submit(Command command);
+
+  // For the core's own streams. It neither captures nor pauses.
+  Point enqueue(Command command);
+
+  // While the result is held, the calling thread's commands follow each other with nothing between them.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> exclude_other_threads();
+
+  // A command that is captured may run many times, long after the call. So it must not hold a snapshot of
+  // the program's memory, and its caller must not wait for it.
+  bool capturing() const { return captured_ || kind == Kind::kRecording; }
+  void set_captured(bool captured) { captured_ = captured; }
+
+  // For what cannot be captured. Throws if the stream is in a capture, or would wait for one that is.
+  void check_not_captured() const;
 
   // What a synchronisation waits for. For the legacy stream that includes the blocking streams.
   std::vector<Point> outstanding();
@@ -44,11 +60,18 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::mutex attributes_mutex;
   std::map<int, std::string> attributes;
 
+  std::vector<Command> recorded;
+
  private:
   friend class Scheduler;
   friend struct Point;
 
   static constexpr uint64_t kNever = UINT64_MAX;
+
+  void capture(Command command);
+
+  std::atomic<bool> captured_{false};
+  std::recursive_mutex submitting_;
 
   // The scheduler's lock guards the rest. `completed_` may also be read without it.
   std::deque<Command> queue_;

@@ -2,6 +2,9 @@
 
 #include <pthread.h>
 
+#include "core/graphs/capture.h"
+#include "core/platform.h"
+
 namespace pobi {
 namespace {
 
@@ -12,6 +15,10 @@ thread_local ThreadState* state = nullptr;
 pthread_key_t create_key() {
   pthread_key_t key;
   pthread_key_create(&key, [](void* ended) {
+    // Nobody else can name these streams, so nobody could end their captures.
+    for (const auto& entry : state->own_streams) {
+      if (!in_forked_child()) graphs::abandon_capture(*entry.second);
+    }
     state = nullptr;
     delete static_cast<ThreadState*>(ended);
   });

@@ -3,9 +3,9 @@
 
 #include "api/face.h"
 #include "core/event.h"
+#include "core/graphs/capture.h"
 #include "core/limits.h"
 #include "core/shared_event.h"
-#include "core/thread_state.h"
 
 namespace pobi::driver {
 namespace {
@@ -25,7 +25,7 @@ void cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) 
 }
 
 void cuStreamCreate(CUstream* handle, unsigned flags) { cuStreamCreateWithPriority(handle, flags, 0); }
-void cuStreamDestroy_v2(CUstream stream) { handles<Stream>().remove(stream); }
+void cuStreamDestroy_v2(CUstream stream) { graphs::abandon_capture(*handles<Stream>().remove(stream)); }
 void cuStreamGetPriority(CUstream stream, int* priority) { *priority = find_stream(stream)->priority; }
 void cuStreamGetId(CUstream stream, unsigned long long* id) { *id = find_stream(stream)->id; }
 void cuStreamGetDevice(CUstream stream, CUdevice* device) { *device = find_stream(stream)->context.ordinal; }
@@ -46,13 +46,16 @@ void cuStreamGetFlags(CUstream stream, unsigned* flags) {
 Status cuStreamQuery(CUstream stream) { return readiness(find_stream(stream)->idle()); }
 void cuStreamSynchronize(CUstream stream) { find_stream(stream)->synchronize(); }
 
-void cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
-  require(flags == CU_EVENT_WAIT_DEFAULT);
-  find_event(event)->hold_up(*find_stream(stream));
+void cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
+  require_flags(flags, CU_EVENT_WAIT_EXTERNAL);
+  std::shared_ptr<Stream> stream = find_stream(handle);
+  if (flags == CU_EVENT_WAIT_DEFAULT) return find_event(event)->hold_up(*stream);
+  graphs::capture_work(*stream, {graphs::EventWait{find_event(event), event}});
 }
 
 void cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data, unsigned flags) {
   require(callback && flags == 0);
+  find_stream(stream)->check_not_captured();
   find_stream(stream)->submit(HostTask{[=](Status status) {
     if (status != Status::kDeinitialized) callback(stream, static_cast<CUresult>(status), data);
   }});
@@ -60,34 +63,7 @@ void cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* data,
 
 void cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
   require(function != nullptr);
-  find_stream(stream)->submit(HostTask{[=](Status status) {
-    if (status == Status::kSuccess) function(data);
-  }});
-}
-
-// Capture cannot begin, so no stream is being captured. Libraries ask before ordinary work.
-void cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  find_stream(stream);
-  *status = CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-void cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*) {
-  cuStreamIsCapturing(stream, status);
-}
-
-void cuStreamGetCaptureInfo_v2(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph*,
-                               const CUgraphNode**, size_t*) {
-  cuStreamIsCapturing(stream, status);
-}
-
-void cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph*,
-                               const CUgraphNode**, const CUgraphEdgeData**, size_t*) {
-  cuStreamIsCapturing(stream, status);
-}
-
-void cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  require(static_cast<unsigned>(*mode) <= CU_STREAM_CAPTURE_MODE_RELAXED);
-  *mode = static_cast<CUstreamCaptureMode>(std::exchange(this_thread().capture_mode, *mode));
+  find_stream(stream)->submit(HostTask{HostCall{function, data}});
 }
 
 void cuEventCreate(CUevent* handle, unsigned flags) {
@@ -103,8 +79,9 @@ void cuEventDestroy_v2(CUevent event) { handles<Event>().remove(event); }
 void cuEventRecord(CUevent event, CUstream stream) { find_event(event)->record(*find_stream(stream)); }
 
 void cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
-  require(flags == CU_EVENT_RECORD_DEFAULT);
-  cuEventRecord(event, stream);
+  require_flags(flags, CU_EVENT_RECORD_EXTERNAL);
+  if (flags == CU_EVENT_RECORD_DEFAULT) return cuEventRecord(event, stream);
+  graphs::capture_work(*find_stream(stream), {graphs::EventRecord{find_event(event), event}});
 }
 
 Status cuEventQuery(CUevent event) { return readiness(find_event(event)->happened()); }
