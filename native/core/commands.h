@@ -141,7 +141,8 @@ struct Branch {
   std::vector<Sequence> bodies;
 };
 
-using Command = std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask, WordOperation, Sequence, Branch>;
+using Command =
+    std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask, WordOperation, Sequence, Branch>;
 
 struct Step {
   Context* context;

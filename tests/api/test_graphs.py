@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from pobi.api import table
+from pobi.api.headers import public_header
 from tests.api.test_programs import PROGRAMS, cases
-from tests.support.programs import run_on_pobi
+from tests.support.programs import cxx, link_flags, run, run_on_pobi
 
 # What a case writes on stderr. All others must be silent.
 MESSAGES = {
@@ -38,3 +40,31 @@ def test_explicit_graphs(graphs_program, case):
 @pytest.mark.parametrize("case", cases("capture.cu"))
 def test_capture(capture_program, case):
     check(capture_program, case)
+
+
+def test_cuda_12_has_its_own_forms(tmp_path):
+    main = """
+        int main() {
+          cudaStream_t stream = cudaStreamPerThread;
+          cudaStreamCaptureStatus status;
+          cudaGraph_t graph;
+          cudaGraphNode_t added, from, to;
+          const cudaGraphNode_t* last;
+          size_t count;
+          int* word;
+          if (cudaMallocHost((void**)&word, 4)) return 1;
+          if (cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal)) return 2;
+          if (cudaMemsetAsync(word, 1, 4, stream)) return 3;
+          if (cudaStreamGetCaptureInfo_v2(stream, &status, nullptr, &graph, &last, &count)) return 4;
+          cudaGraphNode_t captured = *last;
+          cudaGraphNodeParams fill = {cudaGraphNodeTypeMemset};
+          fill.memset = {word, 0, 2, 1, 1, 1};
+          if (cudaGraphAddNode(&added, graph, last, count, &fill)) return 5;
+          if (cudaStreamUpdateCaptureDependencies(stream, &added, 1, 1)) return 6;
+          if (cudaStreamEndCapture(stream, &graph) || cudaGraphGetEdges(graph, &from, &to, &count)) return 7;
+          cudaGraphExec_t executable;
+          if (cudaGraphInstantiate(&executable, graph, 0) || cudaGraphLaunch(executable, stream)) return 8;
+          return cudaStreamSynchronize(stream) || from != captured || to != added || *word != 0x01010102;
+        }"""
+    source = public_header(table.runtime(12)) + main
+    assert run(cxx(source, tmp_path / "main", "-w", *link_flags(":libcudart.so.12"))).returncode == 0

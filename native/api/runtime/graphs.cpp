@@ -53,13 +53,15 @@ Work linear_copy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
 }
 
 Work copy_to_symbol(const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind kind) {
-  return record_work(
-      nullptr, [&](cudaStream_t stream) { cudaMemcpyToSymbolAsync(symbol, from, size, offset, kind, stream); });
+  return record_work(nullptr, [&](cudaStream_t stream) {
+    cudaMemcpyToSymbolAsync(symbol, from, size, offset, kind, stream);
+  });
 }
 
 Work copy_from_symbol(void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind) {
-  return record_work(
-      nullptr, [&](cudaStream_t stream) { cudaMemcpyFromSymbolAsync(to, symbol, size, offset, kind, stream); });
+  return record_work(nullptr, [&](cudaStream_t stream) {
+    cudaMemcpyFromSymbolAsync(to, symbol, size, offset, kind, stream);
+  });
 }
 
 cudaPitchedPtr pitched(const Region& region, const Extent& extent) {
@@ -126,39 +128,52 @@ void cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_
   set_work(executable, node, box_copy(*box));
 }
 
-void cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* dependencies, size_t count, void* to, const void* from, size_t size, cudaMemcpyKind kind) {
+void cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* dependencies,
+                              size_t count, void* to, const void* from, size_t size, cudaMemcpyKind kind) {
   add_work(node, graph, dependencies, count, linear_copy(to, from, size, kind));
 }
 
-void cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* to, const void* from, size_t size, cudaMemcpyKind kind) {
+void cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* to, const void* from, size_t size,
+                                    cudaMemcpyKind kind) {
   set_work(node, linear_copy(to, from, size, kind));
 }
 
-void cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t executable, cudaGraphNode_t node, void* to, const void* from, size_t size, cudaMemcpyKind kind) {
+void cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t executable, cudaGraphNode_t node, void* to,
+                                        const void* from, size_t size, cudaMemcpyKind kind) {
   set_work(executable, node, linear_copy(to, from, size, kind));
 }
 
-void cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* dependencies, size_t count, const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind kind) {
+void cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t graph,
+                                    const cudaGraphNode_t* dependencies, size_t count, const void* symbol,
+                                    const void* from, size_t size, size_t offset, cudaMemcpyKind kind) {
   add_work(node, graph, dependencies, count, copy_to_symbol(symbol, from, size, offset, kind));
 }
 
-void cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind kind) {
+void cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node, const void* symbol, const void* from,
+                                          size_t size, size_t offset, cudaMemcpyKind kind) {
   set_work(node, copy_to_symbol(symbol, from, size, offset, kind));
 }
 
-void cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t executable, cudaGraphNode_t node, const void* symbol, const void* from, size_t size, size_t offset, cudaMemcpyKind kind) {
+void cudaGraphExecMemcpyNodeSetParamsToSymbol(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                              const void* symbol, const void* from, size_t size,
+                                              size_t offset, cudaMemcpyKind kind) {
   set_work(executable, node, copy_to_symbol(symbol, from, size, offset, kind));
 }
 
-void cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* dependencies, size_t count, void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind) {
+void cudaGraphAddMemcpyNodeFromSymbol(cudaGraphNode_t* node, cudaGraph_t graph,
+                                      const cudaGraphNode_t* dependencies, size_t count, void* to,
+                                      const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind) {
   add_work(node, graph, dependencies, count, copy_from_symbol(to, symbol, size, offset, kind));
 }
 
-void cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind) {
+void cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode_t node, void* to, const void* symbol, size_t size,
+                                            size_t offset, cudaMemcpyKind kind) {
   set_work(node, copy_from_symbol(to, symbol, size, offset, kind));
 }
 
-void cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t executable, cudaGraphNode_t node, void* to, const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind) {
+void cudaGraphExecMemcpyNodeSetParamsFromSymbol(cudaGraphExec_t executable, cudaGraphNode_t node, void* to,
+                                                const void* symbol, size_t size, size_t offset,
+                                                cudaMemcpyKind kind) {
   set_work(executable, node, copy_from_symbol(to, symbol, size, offset, kind));
 }
 
@@ -191,7 +206,8 @@ void cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* given) {
   driver::cuGraphNodeSetParams(node, &changed);
 }
 
-void cudaGraphExecNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node, cudaGraphNodeParams* given) {
+void cudaGraphExecNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                cudaGraphNodeParams* given) {
   if (given->type == cudaGraphNodeTypeMemcpy) return set_work(executable, node, box_copy(given->memcpy));
   CUgraphNodeParams changed = driver_node(*given);
   driver::cuGraphExecNodeSetParams(executable, node, &changed);
@@ -207,8 +223,9 @@ void cuda12::cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cu
   runtime::cudaGraphAddNode(node, graph, dependencies, nullptr, count, given);
 }
 
-void cuda12::cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* dependencies,
-                                 const cudaGraphEdgeData* edges, size_t count, cudaGraphNodeParams* given) {
+void cuda12::cudaGraphAddNode_v2(cudaGraphNode_t* node, cudaGraph_t graph,
+                                 const cudaGraphNode_t* dependencies, const cudaGraphEdgeData* edges,
+                                 size_t count, cudaGraphNodeParams* given) {
   runtime::cudaGraphAddNode(node, graph, dependencies, edges, count, given);
 }
 

@@ -117,7 +117,7 @@ MemoryFootprint memory_footprint(int ordinal) {
   return registry().footprints[ordinal];
 }
 
-void reset_high_mark(int ordinal, uint64_t MemoryFootprint::*mark) {
+void reset_high_mark(int ordinal, uint64_t MemoryFootprint::* mark) {
   platform().slot(ordinal);
   std::lock_guard lock(registry().mutex);
   MemoryFootprint& footprint = registry().footprints[ordinal];

@@ -8,8 +8,6 @@
 #include <map>
 #include <memory>
 
-
-
 namespace pobi::graphs {
 
 class GraphAllocation : public std::enable_shared_from_this<GraphAllocation> {
@@ -81,6 +79,6 @@ struct MemoryFootprint {
 };
 
 MemoryFootprint memory_footprint(int ordinal);
-void reset_high_mark(int ordinal, uint64_t MemoryFootprint::*mark);
+void reset_high_mark(int ordinal, uint64_t MemoryFootprint::* mark);
 
 }  // namespace pobi::graphs

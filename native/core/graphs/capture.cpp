@@ -145,8 +145,8 @@ void begin_capture(Stream& stream, CaptureMode mode, Graph* given, const Links& 
   Lock lock = lock_graphs();
   require(!find_member(stream), Status::kIllegalState);
   Graph& graph = given ? *given : Graph::create();
-  enrol(stream, std::make_shared<Capture>(Capture{++last_capture_id, mode, std::this_thread::get_id(), &stream,
-                                                  graph.handle, !given}));
+  enrol(stream, std::make_shared<Capture>(Capture{++last_capture_id, mode, std::this_thread::get_id(),
+                                                  &stream, graph.handle, !given}));
   ++graph.captures;
   ++capture_count;
   update_dependencies(stream, dependencies, false);
@@ -228,8 +228,9 @@ void* capture_allocation(Stream& stream, int ordinal, size_t size) {
 bool free_for_graphs(void* base, Stream& stream) {
   if (stream.capturing()) {
     Lock lock = lock_graphs();
-    extend(stream,
-           [&](Graph& graph, const Links& dependencies) -> Node& { return graph.add_free(base, dependencies); });
+    extend(stream, [&](Graph& graph, const Links& dependencies) -> Node& {
+      return graph.add_free(base, dependencies);
+    });
     return true;
   }
   stream.check_not_captured();

@@ -70,7 +70,8 @@ std::string details_of(const Work& work) {
   if (const auto* free = work.as<Free>()) return describe(*free->allocation);
   if (const auto* record = work.as<EventRecord>()) return "\nevent " + hexadecimal(record->handle);
   if (const auto* wait = work.as<EventWait>()) return "\nevent " + hexadecimal(wait->handle);
-  if (const auto* branch = work.as<Conditional>()) return "\nhandle " + hexadecimal(branch->condition->word());
+  if (const auto* branch = work.as<Conditional>())
+    return "\nhandle " + hexadecimal(branch->condition->word());
   return "";
 }
 

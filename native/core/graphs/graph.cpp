@@ -169,7 +169,8 @@ void Graph::check_room_for(size_t levels) const {
 
 void Graph::embed(Node& node, std::unique_ptr<Graph> body) {
   body->parent_ = this;
-  for (Graph* outer = this; outer; outer = outer->parent_) outer->has_memory_nodes_ |= body->has_memory_nodes_;
+  for (Graph* outer = this; outer; outer = outer->parent_)
+    outer->has_memory_nodes_ |= body->has_memory_nodes_;
   node.lent.push_back(body->handle);
   node.bodies.push_back(std::move(body));
 }

@@ -143,12 +143,14 @@ CASE(breaking_a_rule_invalidates_the_capture) {
   check(__LINE__, cudaErrorStreamCaptureUnsupported, cudaStreamSynchronize);
   check(__LINE__, cudaErrorStreamCaptureUnsupported, cudaStreamQuery);
   check(__LINE__, cudaErrorStreamCaptureUnsupported, [](auto) { return cudaDeviceSynchronize(); });
-  check(__LINE__, cudaErrorStreamCaptureUnsupported, [&](auto stream) { return cudaGraphLaunch(exec, stream); });
+  check(__LINE__, cudaErrorStreamCaptureUnsupported,
+        [&](auto stream) { return cudaGraphLaunch(exec, stream); });
   check(__LINE__, cudaErrorStreamCaptureUnsupported, [](auto stream) {
     return cudaStreamAddCallback(stream, [](cudaStream_t, cudaError_t, void*) {}, nullptr, 0);
   });
   check(__LINE__, cudaErrorStreamCaptureIsolation, [&](auto stream) { return follow(stream, other); });
-  check(__LINE__, cudaErrorStreamCaptureImplicit, [](auto stream) { return follow(cudaStreamLegacy, stream); });
+  check(__LINE__, cudaErrorStreamCaptureImplicit,
+        [](auto stream) { return follow(cudaStreamLegacy, stream); });
   check(__LINE__, cudaErrorCapturedEvent, [&](auto stream) {
     OK(cudaEventRecord(event, stream));
     return cudaEventQuery(event);
@@ -177,7 +179,9 @@ CASE(misplaced_calls_leave_the_capture_alone) {
   EXPECT(end(stream), graph);
 
   stream = begin();
-  std::thread([&] { EXPECT(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureWrongThread); }).join();
+  std::thread([&] {
+    EXPECT(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureWrongThread);
+  }).join();
   stream = begin(kRelaxed);
   std::thread([&] { end(stream); }).join();
 }

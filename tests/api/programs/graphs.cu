@@ -532,7 +532,8 @@ CASE(nesting_has_a_limit) {
   Graph graph = new_graph(), empty = new_graph();
   Node node;
   int depth = 0;
-  for (Graph inner = graph; cudaGraphAddChildGraphNode(&node, inner, nullptr, 0, empty) == cudaSuccess; ++depth) {
+  for (Graph inner = graph; cudaGraphAddChildGraphNode(&node, inner, nullptr, 0, empty) == cudaSuccess;
+       ++depth) {
     OK(cudaGraphChildGraphNodeGetGraph(node, &inner));
   }
   EXPECT(depth, 256);

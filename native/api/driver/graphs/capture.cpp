@@ -52,7 +52,8 @@ void cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
 }
 
 void cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
-                               const CUgraphNode** dependencies, const CUgraphEdgeData** edges, size_t* count) {
+                               const CUgraphNode** dependencies, const CUgraphEdgeData** edges,
+                               size_t* count) {
   require(dependencies || !edges);
   std::shared_ptr<Stream> stream = find_stream(handle);
   graphs::Lock lock = stream->capturing() ? graphs::lock_graphs() : graphs::Lock();
@@ -61,7 +62,8 @@ void cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, c
   if (!info || !lock) return;
 
   const graphs::CapturePoint& point = *info->point;
-  bool plain = std::all_of(point.edges.begin(), point.edges.end(), std::mem_fn(&graphs::EdgeData::is_default));
+  bool plain =
+      std::all_of(point.edges.begin(), point.edges.end(), std::mem_fn(&graphs::EdgeData::is_default));
   require(plain || edges || !dependencies, Status::kLossyQuery);
   if (id) *id = info->id;
   if (graph) store_handle(graph, info->graph);

@@ -16,7 +16,8 @@ void cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigne
   store_handle(executable, ExecutableGraph::instantiate(Graph::find(graph), context, flags));
 }
 
-void cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS* given) {
+void cuGraphInstantiateWithParams(CUgraphExec* executable, CUgraph graph,
+                                  CUDA_GRAPH_INSTANTIATE_PARAMS* given) {
   given->hErrNode_out = nullptr;
   given->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
   uint64_t upload = given->flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;

@@ -48,11 +48,11 @@ graphs::Work record_kernel(const Parameters& kernel, Attributes attributes) {
   std::shared_ptr<Function> function = handles<Function>().find(code);
   auto context = function ? static_cast<CUcontext>(function->module.context.handle) : kernel.ctx;
   graphs::Work work = record_work(context, [&](CUstream stream) {
-    CUlaunchConfig config{kernel.gridDimX,   kernel.gridDimY,
-                          kernel.gridDimZ,   kernel.blockDimX,
-                          kernel.blockDimY,  kernel.blockDimZ,
+    CUlaunchConfig config{kernel.gridDimX,       kernel.gridDimY,
+                          kernel.gridDimZ,       kernel.blockDimX,
+                          kernel.blockDimY,      kernel.blockDimZ,
                           kernel.sharedMemBytes, stream,
-                          attributes.data(), static_cast<unsigned>(attributes.size())};
+                          attributes.data(),     static_cast<unsigned>(attributes.size())};
     cuLaunchKernelEx(&config, code, kernel.kernelParams, kernel.extra);
   });
   auto& operation = std::get<Operation>(work.action);
@@ -154,14 +154,16 @@ void cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
 void cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id, CUkernelNodeAttrValue* value) {
   check_node_attribute(id);
   Attributes attributes = attributes_of(node);
-  auto found = std::find_if(attributes.begin(), attributes.end(), [id](auto& other) { return other.id == id; });
+  auto found =
+      std::find_if(attributes.begin(), attributes.end(), [id](auto& other) { return other.id == id; });
   *value = found == attributes.end() ? CUkernelNodeAttrValue{} : found->value;
 }
 
 void cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
                                    const CUkernelNodeAttrValue* value) {
   check_node_attribute(id);
-  if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE && value->deviceUpdatableKernelNode.deviceUpdatable) {
+  if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE &&
+      value->deviceUpdatableKernelNode.deviceUpdatable) {
     throw Error(Status::kNotSupported, "updating a graph from device code is not implemented");
   }
   Attributes attributes = attributes_of(node);

@@ -19,7 +19,7 @@ void check_properties(const CUmemPoolProps& properties) {
   require(properties.handleTypes == CU_MEM_HANDLE_TYPE_NONE, Status::kNotSupported);
 }
 
-uint64_t MemoryFootprint::*field_of(CUgraphMem_attribute attribute) {
+uint64_t MemoryFootprint::* field_of(CUgraphMem_attribute attribute) {
   switch (attribute) {
     case CU_GRAPH_MEM_ATTR_USED_MEM_CURRENT:
     case CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT: return &MemoryFootprint::current;
@@ -71,7 +71,8 @@ void cuGraphAddMemFreeNode(CUgraphNode* node, CUgraph handle, const CUgraphNode*
                            CUdeviceptr address) {
   graphs::Lock lock = graphs::lock_graphs();
   graphs::Graph& graph = graphs::Graph::find(handle);
-  store_handle(node, graph.add_free(to_pointer(address), read_links(graph, dependencies, nullptr, count)).handle);
+  store_handle(node,
+               graph.add_free(to_pointer(address), read_links(graph, dependencies, nullptr, count)).handle);
 }
 
 void cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {

@@ -71,8 +71,8 @@ Node& add_by_type(Graph& graph, const graphs::Links& dependencies, CUgraphNodePa
 
 // Calls `add` with the graph and the dependencies, under the lock.
 template <class Add>
-void add_with(CUgraphNode* node, CUgraph handle, const CUgraphNode* dependencies, const CUgraphEdgeData* edges,
-              size_t count, Add add) {
+void add_with(CUgraphNode* node, CUgraph handle, const CUgraphNode* dependencies,
+              const CUgraphEdgeData* edges, size_t count, Add add) {
   graphs::Lock lock = graphs::lock_graphs();
   Graph& graph = Graph::find(handle);
   store_handle(node, add(graph, read_links(graph, dependencies, edges, count)));

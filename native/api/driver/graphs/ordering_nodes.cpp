@@ -26,7 +26,8 @@ void cuGraphHostNodeSetParams(CUgraphNode node, const CUDA_HOST_NODE_PARAMS* hos
   set_work(node, host_work(host->fn, host->userData));
 }
 
-void cuGraphExecHostNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_HOST_NODE_PARAMS* host) {
+void cuGraphExecHostNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                  const CUDA_HOST_NODE_PARAMS* host) {
   set_work(executable, node, host_work(host->fn, host->userData));
 }
 
@@ -34,8 +35,8 @@ graphs::Work record_event_work(CUevent event) {
   return {graphs::EventRecord{handles<Event>().get(event, Status::kInvalidValue), event}};
 }
 
-void cuGraphAddEventRecordNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies, size_t count,
-                               CUevent event) {
+void cuGraphAddEventRecordNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                               size_t count, CUevent event) {
   add_work(node, graph, dependencies, count, record_event_work(event));
 }
 

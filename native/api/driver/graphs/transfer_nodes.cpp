@@ -94,8 +94,12 @@ void cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* descr
   // The structure has no depth, so it describes only slices that follow each other without a gap.
   require(fill.extent.depth == 1 || fill.to.slice_pitch == fill.to.pitch * fill.extent.height,
           Status::kLossyQuery);
-  *described = {to_address(fill.to.base), fill.to.pitch, fill.value, fill.element_size,
-                fill.extent.width / fill.element_size, fill.extent.rows()};
+  *described = {to_address(fill.to.base),
+                fill.to.pitch,
+                fill.value,
+                fill.element_size,
+                fill.extent.width / fill.element_size,
+                fill.extent.rows()};
 }
 
 void cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS* fill) {

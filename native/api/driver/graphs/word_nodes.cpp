@@ -65,7 +65,8 @@ void cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_NODE_PAR
   std::vector<char>& lent = graphs::Node::find(node).lent_arguments;
   lent.assign(reinterpret_cast<char*>(batch.data()), reinterpret_cast<char*>(batch.data() + batch.size()));
   *described = {static_cast<CUcontext>(work->as<graphs::Operation>()->context->handle),
-                static_cast<unsigned>(batch.size()), reinterpret_cast<CUstreamBatchMemOpParams*>(lent.data()), 0};
+                static_cast<unsigned>(batch.size()), reinterpret_cast<CUstreamBatchMemOpParams*>(lent.data()),
+                0};
 }
 
 void cuGraphBatchMemOpNodeSetParams(CUgraphNode node, const CUDA_BATCH_MEM_OP_NODE_PARAMS* batch) {
