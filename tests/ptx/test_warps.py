@@ -1,9 +1,11 @@
 """Barriers, warp instructions and special registers."""
 
 import itertools
+import math
 
 import pytest
 
+from tests.ptx.exact_floats import FORMATS
 from tests.ptx.harness import kernel, mask, signed
 
 STORE = "st.u32 [%mine], %r1;"
@@ -85,6 +87,21 @@ def test_matches(device):
 def test_reductions(device, name, result):
     body = f"sub.u32 %r2, %t, 1; redux.sync.{name} %r1, %r2, 0xF; {STORE}"
     assert [signed(word, 32) for word in device.run(kernel(body), 4, block=4)] == [result] * 4
+
+
+@pytest.mark.parametrize("pick", [min, max])
+@pytest.mark.parametrize("modifiers", ["", ".abs", ".NaN"])
+@pytest.mark.parametrize("numbers", [[0.0, -0.0], [-1.5, -math.inf, math.nan, 1e-45, -2], [math.nan] * 2])
+def test_reductions_of_floats(device, pick, modifiers, numbers):
+    single = FORMATS["f32"]
+    candidates = [abs(number) if modifiers == ".abs" else number for number in numbers if number == number]
+    expected = pick(candidates, key=lambda number: (number, math.copysign(1, number)), default=math.nan)
+    if modifiers == ".NaN" and len(candidates) < len(numbers):
+        expected = math.nan
+    body = f"""ld.u32 %r2, [%mine];
+        redux.sync.{pick.__name__}{modifiers}.f32 %r1, %r2, {mask(len(numbers))}; {STORE}"""
+    found = device.run(kernel(body), list(map(single.encode, numbers)), block=len(numbers))
+    assert found == [single.encode(expected)] * len(numbers)
 
 
 def test_one_member_is_elected(device):

@@ -1,9 +1,8 @@
 """Fences and the instructions that a warp's lanes run together (PTX ISA 9.7.13)."""
 
-from pobi.errors import UnsupportedError
 from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
-from pobi.ir.types import Ordering, Scope, Special, Type
+from pobi.ir.types import Combine, Ordering, Scope, Special, Type
 from pobi.ptx.lowering.addresses import SCOPES
 from pobi.ptx.lowering.atomics import combinations
 from pobi.ptx.lowering.emitter import Emitter, split_pair
@@ -150,13 +149,31 @@ def match(code: Emitter, form: Form) -> None:
     code.write(p, all_equal)
 
 
-@lowers("redux", "u32 s32 b32 f32", pure=False)
+@lowers("redux", "u32 s32 b32", pure=False)
 def reduce(code: Emitter, form: Form) -> None:
-    if form.type.is_float:
-        raise UnsupportedError("pobi cannot reduce floats across a warp yet")
     members, (d, a) = _take_members(code, form, 2)
     attrs = Attrs(combine=form.require(combinations(form.type)))
     code.write(d, code.op(Op.REDUCE, members, code.read(a, Type.I32), attrs=attrs))
+
+
+@lowers("redux", "f32", pure=False)
+def reduce_floats(code: Emitter, form: Form) -> None:
+    """Floats are reduced as integers in the same order. A NaN stands at one end, to win or to lose."""
+    members, (d, a) = _take_members(code, form, 2)
+    combine = form.require({"min": Combine.SMIN, "max": Combine.SMAX})
+    value = code.read(a, Type.F32)
+    if form.take("abs"):
+        value = code.op(Op.FABS, value)
+    nan_key = 2**31 - 1 if form.take("NaN") == (combine is Combine.SMAX) else -(2**31)
+    key = _flip_negatives(code, code.bitcast(value, Type.I32))
+    key = code.op(Op.SELECT, code.op(Op.UNORDERED, value, value), nan_key, key)
+    best = code.op(Op.REDUCE, members, key, attrs=Attrs(combine=combine))
+    code.write(d, code.op(Op.SELECT, code.op(Op.EQ, best, nan_key), 0x7FFFFFFF, _flip_negatives(code, best)))
+
+
+def _flip_negatives(code: Emitter, bits: Value) -> Value:
+    """Turns sign and magnitude into the order of two's complement, and back."""
+    return code.op(Op.XOR, bits, code.op(Op.LSHR, code.op(Op.ASHR, bits, 31), 1))
 
 
 @lowers("elect", pure=False)
