@@ -64,8 +64,12 @@ void launch(Function& function, const Geometry& geometry, std::string parameters
   std::shared_ptr<const Executable> executable = function.executable(geometry.block);
   check_shared_size(function, *executable, geometry.dynamic_shared_size);
   if (geometry.cooperative) check_all_blocks_fit(function, geometry);
-  stream.submit(Launch{std::move(executable), function.module.memory, geometry, stream.context.stack_size,
-                       std::move(parameters)});
+  stream.submit(Launch{std::move(executable),
+                       function.module.memory,
+                       geometry,
+                       stream.context.stack_size,
+                       std::move(parameters),
+                       {function.module.shared_from_this(), &function}});
 }
 
 uint32_t max_block_threads(const Function& function) {

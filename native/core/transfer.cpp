@@ -70,7 +70,10 @@ void submit_copy(Copy copy, Direction direction, Stream& stream, Form form) {
 
   bool waits;
   if (form == Form::kSynchronous) {
+    stream.check_not_captured();
     waits = to != Residence::kDevice || from != Residence::kDevice;
+  } else if (stream.capturing()) {
+    waits = false;  // the graph reads and writes the program's memory each time that it runs
   } else if (from == Residence::kPageable) {
     waits = to != Residence::kDevice || !stage(copy);
   } else {
@@ -85,6 +88,7 @@ void submit_fill(Fill fill, Stream& stream, Form form) {
   require(reinterpret_cast<uintptr_t>(fill.to.base) % fill.element_size == 0);
   require(fill.extent.height == 1 || fill.to.pitch % fill.element_size == 0);
   Residence to = locate(fill.to, fill.extent, Side::kDevice);
+  if (form == Form::kSynchronous) stream.check_not_captured();
   Point done = stream.submit(fill);
   if (form == Form::kSynchronous && to != Residence::kDevice) stream.context.wait_for({done});
 }

@@ -35,6 +35,7 @@ extern "C++" {
 #include "pobi/device/cache_hints.h"
 #include "pobi/device/clusters.h"
 #include "pobi/device/cxx_library.h"
+#include "pobi/device/graphs.h"
 #include "pobi/device/integers.h"
 #include "pobi/device/simd.h"
 #include "pobi/device/surfaces.h"
