@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "api/nvml/library.h"
 #include "api_types.h"
 #include "core/platform.h"
 #include "core/thread_state.h"
@@ -19,7 +20,7 @@ Status driver_status(Status status) {
 }
 
 // These work without a device, and even in a forked child.
-bool is_compiler(Api api) { return api == Api::kNvrtc || api == Api::kNvjitlink; }
+bool stands_alone(Api api) { return api != Api::kDriver && api != Api::kRuntime; }
 
 nvrtcResult nvrtc_status(Status status) {
   switch (status) {
@@ -42,7 +43,19 @@ nvJitLinkResult nvjitlink_status(Status status) {
   }
 }
 
-int fail_compiler_call(Api api) {
+nvmlReturn_t nvml_status(Status status) {
+  switch (status) {
+    case Status::kInvalidValue: return NVML_ERROR_INVALID_ARGUMENT;
+    case Status::kNotInitialized: return NVML_ERROR_UNINITIALIZED;
+    case Status::kNotSupported: return NVML_ERROR_NOT_SUPPORTED;
+    case Status::kNotFound: return NVML_ERROR_NOT_FOUND;
+    case Status::kNoDevice: return NVML_ERROR_GPU_NOT_FOUND;
+    case Status::kOutOfMemory: return NVML_ERROR_MEMORY;
+    default: return NVML_ERROR_UNKNOWN;
+  }
+}
+
+int fail_with_own_code(Api api) {
   try {
     throw;
   } catch (const Refusal& refusal) {
@@ -51,6 +64,7 @@ int fail_compiler_call(Api api) {
     Error error = current_error();
     report(error.what());
     if (api == Api::kNvrtc) return nvrtc_status(error.status());
+    if (api == Api::kNvml) return nvml_status(error.status());
     return nvjitlink_status(error.status());
   }
 }
@@ -58,7 +72,8 @@ int fail_compiler_call(Api api) {
 }  // namespace
 
 void begin_call(Api api, unsigned flags) {
-  if (is_compiler(api)) return;
+  if (api == Api::kNvml && !(flags & kEarly)) nvml::machine();
+  if (stands_alone(api)) return;
   ThreadState& thread = this_thread();
   thread.per_thread_default = flags & kPerThread;
   thread.implicit_context = api == Api::kRuntime;
@@ -68,7 +83,7 @@ void begin_call(Api api, unsigned flags) {
 }
 
 int fail_call(Api api) {
-  if (is_compiler(api)) return fail_compiler_call(api);
+  if (stands_alone(api)) return fail_with_own_code(api);
   Error error = current_error();
   ThreadState& thread = this_thread();
   thread.last_message = error.what();

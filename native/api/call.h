@@ -11,9 +11,9 @@
 
 namespace pobi {
 
-enum class Api { kDriver, kRuntime, kNvrtc, kNvjitlink };
+enum class Api { kDriver, kRuntime, kNvrtc, kNvjitlink, kNvml };
 
-// An error of NVRTC or nvJitLink, whose codes are their own. Any explanation is in their logs.
+// An error of NVRTC, nvJitLink or NVML, whose codes are their own. Any explanation is in the compilers' logs.
 struct Refusal : std::exception {
   explicit Refusal(int code) : code(code) {}
   int code;
@@ -51,6 +51,11 @@ int call(Api api, unsigned flags, Body body) {
 }
 
 int refuse_missing(Api api, const char* name);
+
+namespace nvml {
+// The answer about a sensor or link that the device does not have.
+void refuse_absent(void* device);
+}  // namespace nvml
 
 // Hands an argument of a runtime call to the driver call that it equals. The two APIs have different names
 // for the same enumerations, structures and addresses.
@@ -90,6 +95,7 @@ const std::vector<ErrorText>& driver_errors();
 const std::vector<ErrorText>& runtime_errors();
 const std::vector<ErrorText>& nvrtc_errors();
 const std::vector<ErrorText>& nvjitlink_errors();
+const std::vector<ErrorText>& nvml_errors();
 const std::vector<DriverEntry>& driver_entries();
 
 const ErrorText* find_error(const std::vector<ErrorText>& errors, int code);

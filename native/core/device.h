@@ -38,6 +38,7 @@ class Device {
 
   virtual const DeviceInfo& info() const = 0;
   virtual size_t free_memory() const = 0;
+  virtual size_t used_memory() const = 0;  // by this process
 
   // Aligned to 512 bytes, and not cleared.
   virtual std::shared_ptr<void> allocate(size_t size) = 0;

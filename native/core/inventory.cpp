@@ -89,6 +89,8 @@ std::vector<DeviceInfo> visible_devices() {
   return visible;
 }
 
+size_t available_memory(const DeviceInfo& info) { return cpu::available_memory_of(info); }
+
 std::string uuid_text(const DeviceInfo& info) {
   std::string text = "GPU";
   for (size_t position = 0; position < info.uuid.size(); ++position) {

@@ -18,6 +18,9 @@ std::vector<DeviceInfo> present_devices();
 // Those of them that CUDA_VISIBLE_DEVICES names, in its order.
 std::vector<DeviceInfo> visible_devices();
 
+// What all processes together have left free on a device.
+size_t available_memory(const DeviceInfo& info);
+
 // As in "GPU-01234567-89ab-cdef-0123-456789abcdef".
 std::string uuid_text(const DeviceInfo& info);
 

@@ -15,6 +15,10 @@ constexpr uint32_t kDefaultSharedSize = 48 << 10;  // a kernel must ask for more
 constexpr uint32_t kMaxStackSize = 512 << 10;
 constexpr int kLeastStreamPriority = 0;
 constexpr int kGreatestStreamPriority = -5;
+constexpr uint32_t kMaxAccessPolicyWindow = 128 << 20;
+
+// As on a GPU, programs may ask to set aside three quarters of the cache.
+constexpr size_t max_persisting_size(size_t cache_size) { return cache_size / 4 * 3; }
 
 struct ProcessorLimits {
   uint32_t threads;

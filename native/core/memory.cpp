@@ -3,15 +3,16 @@
 #include "core/context.h"
 #include "core/immortal.h"
 #include "core/memory_pool.h"
+#include "core/peers.h"
 
 namespace pobi {
 namespace {
 
 constexpr size_t kPitchAlignment = 512;
 
-void remove_when_unused(const Allocation& allocation) {
-  (allocation.context ? *allocation.context : current_context()).synchronize();
-  require(address_space().remove(allocation.base));
+bool other_device_may_use(const Allocation& allocation, const Context& owner, const Context& user) {
+  return user.ordinal != owner.ordinal &&
+         (allocation.kind != MemoryKind::kDevice || has_peer_access(user, owner));
 }
 
 }  // namespace
@@ -35,6 +36,16 @@ std::shared_ptr<const Allocation> AddressSpace::find(const void* address) const 
   if (after == allocations_.begin()) return nullptr;
   const auto& allocation = std::prev(after)->second;
   return byte < allocation->base + allocation->size ? allocation : nullptr;
+}
+
+std::shared_ptr<const Allocation> AddressSpace::amend(const void* base,
+                                                      const std::function<void(Allocation&)>& change) {
+  std::lock_guard lock(mutex_);
+  auto entry = allocations_.find(static_cast<const char*>(base));
+  require(entry != allocations_.end());
+  auto amended = std::make_shared<Allocation>(*entry->second);
+  change(*amended);
+  return entry->second = std::move(amended);
 }
 
 bool AddressSpace::remove(const void* base) {
@@ -66,11 +77,20 @@ PitchedMemory allocate_pitched(Context& context, size_t width, size_t height, si
   return {allocate(context, size, MemoryKind::kDevice), pitch};
 }
 
+void remove_when_unused(const Allocation& allocation) {
+  Context& owner = allocation.context ? *allocation.context : current_context();
+  owner.synchronize();
+  for (const Point& end : outstanding_work(nullptr)) {
+    if (other_device_may_use(allocation, owner, end.stream->context)) end.wait();
+  }
+  require(address_space().remove(allocation.base));
+}
+
 void free_device_memory(void* base) {
   current_context();
   if (!base) return;
   auto allocation = address_space().find(base);
-  require(allocation && allocation->base == base && allocation->storage && !allocation->on_host());
+  require(allocation && allocation->base == base && allocation->is_freed_as_device_memory());
   remove_when_unused(*allocation);
   if (allocation->pool) allocation->pool->take_back(*allocation, Point{});
 }
@@ -78,7 +98,8 @@ void free_device_memory(void* base) {
 void free_pinned_memory(void* base) {
   if (!base) return;
   auto allocation = address_space().find(base);
-  require(allocation && allocation->base == base && allocation->kind == MemoryKind::kPinned);
+  require(allocation && allocation->base == base && allocation->kind == MemoryKind::kPinned &&
+          !allocation->pool);
   remove_when_unused(*allocation);
 }
 

@@ -3,14 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 
 namespace pobi {
 
+class AdviceMap;
 class Context;
 class MemoryPool;
+class Offer;
 
 enum class MemoryKind { kDevice, kManaged, kPinned, kRegistered };
 
@@ -24,8 +27,13 @@ struct Allocation {
   std::shared_ptr<void> storage = nullptr;  // null where the program cannot free it
   std::shared_ptr<MemoryPool> pool = nullptr;
   uint64_t id = 0;
+  std::shared_ptr<AdviceMap> advice = nullptr;  // for managed memory, once there is any
+  std::shared_ptr<Offer> offer = nullptr;       // once it has been exported to other processes
+  bool is_opened = false;     // from another process's IPC handle, so it is closed and not freed
+  bool always_waits = false;  // CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
 
   bool on_host() const { return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered; }
+  bool is_freed_as_device_memory() const { return storage && !is_opened && (pool || !on_host()); }
   size_t bytes_from(const void* address) const { return base + size - static_cast<const char*>(address); }
 };
 
@@ -35,6 +43,9 @@ class AddressSpace {
 
   // The allocation that holds `address`, or null.
   std::shared_ptr<const Allocation> find(const void* address) const;
+
+  // Replaces the allocation at `base` with a changed copy, and returns that. Its range must stay the same.
+  std::shared_ptr<const Allocation> amend(const void* base, const std::function<void(Allocation&)>& change);
 
   // Returns false if nothing starts at `base`.
   bool remove(const void* base);
@@ -57,7 +68,8 @@ struct PitchedMemory {
 };
 PitchedMemory allocate_pitched(Context& context, size_t width, size_t height, size_t depth);
 
-// These three wait for the work that may still use the memory.
+// These wait for the work that may still use the memory.
+void remove_when_unused(const Allocation& allocation);
 void free_device_memory(void* base);
 void free_pinned_memory(void* base);
 void unregister_host_memory(void* base);

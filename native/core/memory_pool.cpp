@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/handles.h"
+#include "core/shared_pages.h"
 #include "core/stream.h"
 
 namespace pobi {
@@ -30,14 +31,18 @@ void raise(MemoryPool::Gauge& gauge, size_t size) {
 
 }  // namespace
 
-void* MemoryPool::create(Device& device, int ordinal, size_t max_size) {
-  auto pool = std::make_shared<MemoryPool>(device, ordinal, max_size);
+void* MemoryPool::create(Device& device, int ordinal, const Properties& properties) {
+  auto pool = std::make_shared<MemoryPool>(device, ordinal, properties);
   pool->handle = handles<MemoryPool>().add(pool);
   return pool->handle;
 }
 
-MemoryPool::MemoryPool(Device& device, int ordinal, size_t max_size)
-    : ordinal(ordinal), device_(device), max_size_(max_size ? max_size : SIZE_MAX) {
+MemoryPool::MemoryPool(Device& device, int ordinal, const Properties& properties)
+    : ordinal(ordinal),
+      properties(properties),
+      device_(device),
+      max_size_(properties.max_size ? properties.max_size : device.info().total_memory) {
+  if (!properties.is_imported) state_.permissions.grant(properties.location, Access::kReadWrite);
   LivePools& live = immortal<LivePools>();
   std::lock_guard lock(live.mutex);
   live.pools.insert(this);
@@ -61,12 +66,13 @@ std::shared_ptr<void> MemoryPool::take_spare(size_t size, const Stream& stream) 
 std::shared_ptr<void> MemoryPool::reserve(size_t size) {
   require(size <= max_size_ - state_.used.current, Status::kOutOfMemory);
   drop_spares(size > device_.free_memory() ? 0 : max_size_ - size);
-  std::shared_ptr<void> storage = device_.allocate(size);
+  std::shared_ptr<void> storage = properties.shared_id ? allocate_shared_pages(size) : device_.allocate(size);
   raise(state_.reserved, size);
   return storage;
 }
 
 void* MemoryPool::allocate(size_t size, Stream& stream) {
+  require(!properties.is_imported);
   if (size == 0) return nullptr;
   std::unique_lock lock(mutex_);
   std::shared_ptr<void> storage = take_spare(block_size(size), stream);
@@ -76,11 +82,12 @@ void* MemoryPool::allocate(size_t size, Stream& stream) {
 
   char* base = static_cast<char*>(storage.get());
   address_space().add(
-      {base, size, MemoryKind::kDevice, ordinal, nullptr, 0, std::move(storage), shared_from_this()});
+      {base, size, properties.kind, ordinal, nullptr, 0, std::move(storage), shared_from_this()});
   return base;
 }
 
 void MemoryPool::take_back(const Allocation& allocation, Point unused_from) {
+  if (properties.is_imported) return;
   size_t size = block_size(allocation.size);
   std::lock_guard lock(mutex_);
   state_.used.current -= size;
@@ -115,7 +122,7 @@ void MemoryPool::trim_all_to_thresholds() {
 void free_in_order(void* base, Stream& stream) {
   if (!base) return;
   auto allocation = address_space().find(base);
-  require(allocation && allocation->base == base && allocation->storage && !allocation->on_host());
+  require(allocation && allocation->base == base && allocation->is_freed_as_device_memory());
   require(address_space().remove(base));
   Point unused_from = stream.submit(Release{allocation->storage});
   if (allocation->pool) allocation->pool->take_back(*allocation, std::move(unused_from));

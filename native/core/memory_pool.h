@@ -8,12 +8,21 @@
 
 #include "core/commands.h"
 #include "core/device.h"
+#include "core/location.h"
 #include "core/memory.h"
 
 namespace pobi {
 
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
+  struct Properties {
+    Location location;
+    MemoryKind kind = MemoryKind::kDevice;
+    size_t max_size = 0;       // zero is no limit
+    uint64_t shared_id = 0;    // names it in all processes, if it can be shared
+    bool is_imported = false;  // so it holds only what another process has allocated
+  };
+
   struct Gauge {
     uint64_t current = 0;
     uint64_t high = 0;
@@ -26,11 +35,12 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
     bool reuse_follows_events = true;  // a permission that we do not use
     bool reuse_opportunistically = true;
     bool reuse_adds_dependencies = true;  // likewise
+    Permissions permissions;
   };
 
-  // Returns the new pool's handle. A `max_size` of zero is no limit.
-  static void* create(Device& device, int ordinal, size_t max_size = 0);
-  MemoryPool(Device& device, int ordinal, size_t max_size);
+  // Returns the new pool's handle. `device` supplies the memory, also for a pool on the host.
+  static void* create(Device& device, int ordinal, const Properties& properties);
+  MemoryPool(Device& device, int ordinal, const Properties& properties);
   ~MemoryPool();
 
   void* allocate(size_t size, Stream& stream);
@@ -47,6 +57,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   }
 
   const int ordinal;
+  const Properties properties;
   void* handle = nullptr;
 
  private:

@@ -1,6 +1,8 @@
 // Which contexts have been given access to which others' memory.
 #pragma once
 
+#include "core/commands.h"
+
 namespace pobi {
 
 class Context;
@@ -15,5 +17,9 @@ bool has_peer_access(const Context& context, const Context& peer);
 
 // Ends all access from and to a context.
 void forget_peers(const Context& context);
+
+// Submits a copy so that it is also in order with the legacy stream of each other device whose memory it
+// touches, as CUDA's synchronous copies between devices are.
+Point submit_among_peers(Copy copy, Stream& stream);
 
 }  // namespace pobi

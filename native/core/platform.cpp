@@ -9,6 +9,7 @@
 #include "core/handles.h"
 #include "core/inventory.h"
 #include "core/memory_pool.h"
+#include "core/thread_state.h"
 #include "core/threads.h"
 #include "devices/cpu/device.h"
 
@@ -37,14 +38,15 @@ void abandon_work_at_exit() {
 }  // namespace
 
 DeviceSlot::DeviceSlot(std::unique_ptr<Device> device, int ordinal)
-    : default_pool(MemoryPool::create(*device, ordinal)),
+    : default_pool(MemoryPool::create(*device, ordinal, {Location::of_device(ordinal)})),
       current_pool(default_pool),
+      use_sign(device->info()),
       device_(std::move(device)),
       primary_(Context::create(*device_, ordinal, true)) {}
 
 void DeviceSlot::retain() {
   std::lock_guard lock(mutex_);
-  ++retains_;
+  if (retains_++ == 0) use_sign.add_context();
   primary_.alive = true;
 }
 
@@ -54,6 +56,7 @@ void DeviceSlot::release() {
   if (--retains_ > 0) return;
   primary_.reset();
   primary_.alive = false;
+  use_sign.remove_context();
 }
 
 void DeviceSlot::retain_for_runtime() {
@@ -83,6 +86,13 @@ DeviceSlot& Platform::slot(int ordinal) const {
   return *slots_[ordinal];
 }
 
+std::optional<int> Platform::ordinal_of(int number) const {
+  for (int ordinal = 0; ordinal < device_count(); ++ordinal) {
+    if (slots_[ordinal]->device().info().number == number) return ordinal;
+  }
+  return std::nullopt;
+}
+
 void initialize() {
   static std::mutex mutex;
   if (instance) return;
@@ -103,6 +113,13 @@ Platform& platform() {
   require(ready != nullptr, Status::kNotInitialized);
   return *ready;
 }
+
+int current_ordinal() {
+  const ThreadState& thread = this_thread();
+  return thread.contexts.empty() ? thread.default_device : thread.contexts.back()->ordinal;
+}
+
+const Platform* platform_if_ready() { return forked ? nullptr : instance.load(); }
 
 bool in_forked_child() { return forked; }
 

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "core/device.h"
+#include "core/users.h"
 
 namespace pobi {
 
@@ -29,6 +31,7 @@ class DeviceSlot {
 
   void* const default_pool;  // handles of MemoryPools
   std::atomic<void*> current_pool;
+  UseSign use_sign;
 
  private:
   const std::unique_ptr<Device> device_;
@@ -45,6 +48,9 @@ class Platform {
   int device_count() const { return static_cast<int>(slots_.size()); }
   DeviceSlot& slot(int ordinal) const;
 
+  // Of the device with a DeviceInfo::number, if this process sees it.
+  std::optional<int> ordinal_of(int number) const;
+
   const uint32_t capability;  // 80 for 8.0
 
  private:
@@ -56,6 +62,12 @@ void initialize();
 
 // Throws before `initialize`, and in a child forked after it.
 Platform& platform();
+
+// The device of the calling thread. Asking does not create a context.
+int current_ordinal();
+
+// Null where `platform` throws.
+const Platform* platform_if_ready();
 
 // Whether this process was forked after `initialize`. Our threads are gone then, and our locks may be held.
 bool in_forked_child();

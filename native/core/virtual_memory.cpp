@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <map>
 #include <mutex>
 
 #include "core/descriptor.h"
 #include "core/immortal.h"
 #include "core/memory.h"
+#include "core/platform.h"
 #include "core/status.h"
 
 namespace pobi {
@@ -21,7 +23,7 @@ constexpr int kPlaceholder = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 struct Mapping {
   size_t size;
   std::shared_ptr<PhysicalMemory> memory;
-  Access access = Access::kNone;
+  Permissions permissions = {};
 };
 
 struct Reservation {
@@ -94,12 +96,34 @@ char* reserve_aligned(size_t size, size_t alignment, void* wish) {
   return base;
 }
 
+// The file's name tells a process that imports it where the memory is.
+std::string file_name(Location location) {
+  if (!location.is_device()) return "pobi-host-memory";
+  return "pobi-memory-" + std::to_string(platform().slot(location.id).device().info().number);
+}
+
+Location location_of_file(int descriptor) {
+  char name[64] = "";
+  require(readlink(("/proc/self/fd/" + std::to_string(descriptor)).c_str(), name, sizeof name - 1) > 0);
+  int number;
+  if (std::sscanf(name, "/memfd:pobi-memory-%d", &number) == 1) {
+    return Location::of_device(platform().ordinal_of(number).value_or(0));
+  }
+  require(std::string(name) == "/memfd:pobi-host-memory (deleted)");
+  return {Location::Kind::kHostNode};
+}
+
+int protection_for(Access access) {
+  if (access == Access::kNone) return PROT_NONE;
+  return access == Access::kRead ? PROT_READ : PROT_READ | PROT_WRITE;
+}
+
 }  // namespace
 
-std::shared_ptr<PhysicalMemory> PhysicalMemory::create(size_t size, int ordinal, bool shareable) {
+std::shared_ptr<PhysicalMemory> PhysicalMemory::create(size_t size, Location location, bool shareable) {
   require_granular({nullptr, size});
-  const int descriptor = require_descriptor(memfd_create("pobi-memory", MFD_CLOEXEC));
-  auto memory = std::make_shared<PhysicalMemory>(descriptor, size, ordinal, shareable);
+  const int descriptor = require_descriptor(memfd_create(file_name(location).c_str(), MFD_CLOEXEC));
+  auto memory = std::make_shared<PhysicalMemory>(descriptor, size, location, shareable);
   require(ftruncate(descriptor, size) == 0, Status::kOutOfMemory);
   return memory;
 }
@@ -109,8 +133,9 @@ std::shared_ptr<PhysicalMemory> PhysicalMemory::import(int descriptor) {
   require(fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode));
   const size_t size = status.st_size;
   require_granular({nullptr, size});
-  return std::make_shared<PhysicalMemory>(require_descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), size, 0,
-                                          true);
+  const Location location = location_of_file(descriptor);
+  return std::make_shared<PhysicalMemory>(require_descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)), size,
+                                          location, true);
 }
 
 PhysicalMemory::~PhysicalMemory() { close(descriptor); }
@@ -163,20 +188,21 @@ void unmap_memory(AddressRange range) {
   layout.mappings.erase(layout.mappings.find(range.base), layout.mappings.lower_bound(range.end()));
 }
 
-void set_access(AddressRange range, Access access) {
+void set_access(AddressRange range, Location user, Access access) {
   Layout& layout = immortal<Layout>();
   std::lock_guard lock(layout.mutex);
   require_whole_mappings(layout, range);
-  const int protection = access == Access::kNone   ? PROT_NONE
-                         : access == Access::kRead ? PROT_READ
-                                                   : PROT_READ | PROT_WRITE;
-  require(mprotect(range.base, range.size, protection) == 0, Status::kOutOfMemory);
   const auto end = layout.mappings.lower_bound(range.end());
-  for (auto mapping = layout.mappings.find(range.base); mapping != end; ++mapping)
-    mapping->second.access = access;
+  for (auto entry = layout.mappings.find(range.base); entry != end; ++entry) {
+    auto& [base, mapping] = *entry;
+    require(user.is_device() || mapping.memory->location.is_host());
+    mapping.permissions.grant(user, access);
+    const int protection = protection_for(mapping.permissions.widest());
+    require(mprotect(const_cast<char*>(base), mapping.size, protection) == 0, Status::kOutOfMemory);
+  }
 }
 
-Access access_at(const void* address) { return mapping_at(address).access; }
+Access access_at(const void* address, Location user) { return mapping_at(address).permissions.of(user); }
 std::shared_ptr<PhysicalMemory> memory_at(const void* address) { return mapping_at(address).memory; }
 
 std::optional<AddressRange> mapped_range(const void* address) {
@@ -187,17 +213,31 @@ std::optional<AddressRange> mapped_range(const void* address) {
   return AddressRange{const_cast<char*>(found->first), found->second.size};
 }
 
-bool has_unmapped_part(const void* base, size_t size) {
+bool lacks_access(const void* base, size_t size, Access needed) {
   Layout& layout = immortal<Layout>();
   std::lock_guard lock(layout.mutex);
   if (holding(layout.reservations, base) == layout.reservations.end()) return false;
   const char* reached = static_cast<const char*>(base);
   for (const char* end = reached + size; reached < end;) {
     auto mapping = holding(layout.mappings, reached);
-    if (mapping == layout.mappings.end() || mapping->second.access == Access::kNone) return true;
+    if (mapping == layout.mappings.end() || mapping->second.permissions.widest() < needed) return true;
     reached = mapping->first + mapping->second.size;
   }
   return false;
+}
+
+std::shared_ptr<const Allocation> describe_address(const void* address) {
+  auto allocation = address_space().find(address);
+  if (!allocation || allocation->storage || allocation->kind != MemoryKind::kDevice) return allocation;
+  Layout& layout = immortal<Layout>();
+  std::lock_guard lock(layout.mutex);
+  auto mapping = holding(layout.mappings, address);
+  if (mapping == layout.mappings.end()) return allocation;
+  const Location location = mapping->second.memory->location;
+  auto described = std::make_shared<Allocation>(*allocation);
+  if (location.is_device()) described->ordinal = location.id;
+  if (location.is_host()) described->kind = MemoryKind::kPinned;
+  return described;
 }
 
 }  // namespace pobi

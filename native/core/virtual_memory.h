@@ -6,6 +6,9 @@
 #include <memory>
 #include <optional>
 
+#include "core/location.h"
+#include "core/memory.h"
+
 namespace pobi {
 
 // Sizes, addresses and offsets are multiples of this, as on NVIDIA's GPUs.
@@ -14,13 +17,13 @@ constexpr size_t kMappingGranularity = 2 << 20;
 // Pages with no address: a file in memory. They last for as long as a handle or a mapping holds them.
 class PhysicalMemory {
  public:
-  static std::shared_ptr<PhysicalMemory> create(size_t size, int ordinal, bool shareable);
+  static std::shared_ptr<PhysicalMemory> create(size_t size, Location location, bool shareable);
 
   // From what `share` gave, perhaps in another process.
   static std::shared_ptr<PhysicalMemory> import(int descriptor);
 
-  PhysicalMemory(int descriptor, size_t size, int ordinal, bool shareable)
-      : descriptor(descriptor), size(size), ordinal(ordinal), shareable(shareable) {}
+  PhysicalMemory(int descriptor, size_t size, Location location, bool shareable)
+      : descriptor(descriptor), size(size), location(location), shareable(shareable) {}
   PhysicalMemory(const PhysicalMemory&) = delete;
   ~PhysicalMemory();
 
@@ -29,12 +32,10 @@ class PhysicalMemory {
 
   const int descriptor;
   const size_t size;
-  const int ordinal;
+  const Location location;
   const bool shareable;
   void* handle = nullptr;  // the program's name for it
 };
-
-enum class Access { kNone, kRead, kReadWrite };
 
 struct AddressRange {
   char* base;
@@ -47,21 +48,28 @@ struct AddressRange {
 char* reserve_addresses(size_t size, size_t alignment, void* wish);
 void free_addresses(AddressRange range);
 
-// The range starts with no access.
+// The range starts with no access. Pages have one protection, so each user gets the widest that any has.
 void map_memory(AddressRange range, std::shared_ptr<PhysicalMemory> memory, size_t offset);
 
 // For these two, the range is one or more whole mappings, side by side.
 void unmap_memory(AddressRange range);
-void set_access(AddressRange range, Access access);
+void set_access(AddressRange range, Location user, Access access);
 
 // For these two, the address must be mapped.
-Access access_at(const void* address);
+Access access_at(const void* address, Location user);
 std::shared_ptr<PhysicalMemory> memory_at(const void* address);
 
 // The mapping that holds an address, if one does.
 std::optional<AddressRange> mapped_range(const void* address);
 
-// Whether a range starts in reserved addresses, and some of it is not mapped or has no access.
-bool has_unmapped_part(const void* base, size_t size);
+// Whether a range starts in reserved addresses, and some of it is not mapped or has less access than needed.
+bool lacks_access(const void* base, size_t size, Access needed);
+inline bool has_unmapped_part(const void* base, size_t size) {
+  return lacks_access(base, size, Access::kRead);
+}
+
+// The allocation that holds an address, or null. A reservation takes the kind and the device of the memory
+// that is mapped at the address.
+std::shared_ptr<const Allocation> describe_address(const void* address);
 
 }  // namespace pobi

@@ -13,9 +13,9 @@ namespace pobi::loader {
 namespace {
 
 // In the order of `Library`. A name with no version gets the last that matches, which is the newest.
-constexpr std::string_view kFileNames[] = {"libcuda.so.1",      "libcudart.so.12", "libcudart.so.13",
-                                           "libnvrtc.so.12",    "libnvrtc.so.13",  "libnvJitLink.so.12",
-                                           "libnvJitLink.so.13"};
+constexpr std::string_view kFileNames[] = {"libcuda.so.1",       "libcudart.so.12",  "libcudart.so.13",
+                                           "libnvrtc.so.12",     "libnvrtc.so.13",   "libnvJitLink.so.12",
+                                           "libnvJitLink.so.13", "libnvidia-ml.so.1"};
 
 const char* base_name(const char* path) {
   const char* slash = strrchr(path, '/');
@@ -40,8 +40,9 @@ bool extends(std::string_view name, std::string_view prefix) {
 }
 
 const char* find_replacement(std::string_view name) {
-  // The driver's file is named for its release, as in libcuda.so.550.54.14.
+  // The driver's files are named for its release, as in libcuda.so.550.54.14.
   if (extends(name, "libcuda.so")) return path_of(Library::kDriver);
+  if (extends(name, "libnvidia-ml.so")) return path_of(Library::kNvml);
 
   const char* found = nullptr;
   for (size_t i = 0; i < std::size(kFileNames); ++i) {

@@ -3,7 +3,7 @@
 
 namespace pobi::loader {
 
-enum class Library { kDriver, kRuntime12, kRuntime13, kNvrtc12, kNvrtc13, kLinker12, kLinker13 };
+enum class Library { kDriver, kRuntime12, kRuntime13, kNvrtc12, kNvrtc13, kLinker12, kLinker13, kNvml };
 
 // The same pointer for the same library each time.
 const char* path_of(Library library);

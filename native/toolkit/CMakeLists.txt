@@ -28,7 +28,7 @@ function(add_twin original)
 endfunction()
 
 get_directory_property(libraries DIRECTORY ../api BUILDSYSTEM_TARGETS)
-list(FILTER libraries INCLUDE REGEX "^cuda1$|13$")
+list(FILTER libraries INCLUDE REGEX "^cuda1$|^nvidia-ml1$|13$")
 foreach(library ${libraries})
   add_twin(${library})
 endforeach()

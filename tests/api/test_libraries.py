@@ -41,7 +41,7 @@ def test_a_library_exports_its_table_and_nothing_else(api):
     names, versions, _ = dynamic_section(api.soname)
     symbols = {symbol for function in api.functions.values() for symbol in function.symbols}
     assert names == symbols | {alias for symbol in symbols for alias in api.aliases(symbol)}
-    assert versions == (set() if api.name == "driver" else {api.soname})
+    assert versions == (set() if api.name in ("driver", "nvml") else {api.soname})
 
 
 def test_the_core_keeps_its_cxx_library_to_itself():

@@ -2,6 +2,7 @@
 
 For CUDA 12 without a toolkit: pip install nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12
 For the compiler libraries: pip install nvidia-cuda-nvrtc==13.0.* nvidia-nvjitlink==13.0.*
+For NVML: pip install nvidia-nvml-dev==13.0.*
 """
 
 import re
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from pobi.api import headers, table
+from pobi.home import home
 from tests.support.programs import cxx, run
 
 # There is one libcuda, and it follows CUDA 13 where CUDA 12 had something else.
@@ -39,6 +41,14 @@ def header_folders():
     yield from ([folder] for folder in sorted(Path("/usr/local").glob("cuda*/include")))
     for entry in sys.path:
         yield [Path(entry, "nvidia", package, "include") for package in ("cuda_runtime", "cuda_nvcc")]
+
+
+def installed_copies(header):
+    folders = [
+        *(folders[0] for folders in header_folders()),
+        *(Path(entry, "nvidia/cu13/include") for entry in sys.path),
+    ]
+    return [folder / header for folder in folders if (folder / header).exists()]
 
 
 class Reference:
@@ -136,11 +146,7 @@ def test_no_documented_function_is_absent(reference):
     ids=["nvrtc", "nvjitlink"],
 )
 def test_the_compiler_libraries_match(api, header, tagged, tmp_path):
-    folders = [
-        *(folders[0] for folders in header_folders()),
-        *(Path(entry, "nvidia/cu13/include") for entry in sys.path),
-    ]
-    found = [folder / header for folder in folders if (folder / header).exists()]
+    found = installed_copies(header)
     texts = {path: path.read_text(errors="replace") for path in found}
     path = next((path for path, text in texts.items() if re.search(r"_13_0\b|TIME_TRACE_FILE", text)), None)
     if path is None:
@@ -164,14 +170,37 @@ def test_the_compiler_libraries_match(api, header, tagged, tmp_path):
     )
 
 
+def test_nvml_matches(tmp_path):
+    found = installed_copies("nvml.h")
+    path = next((path for path in found if re.search(rb"NVML_API_VERSION +13\b", path.read_bytes())), None)
+    if path is None:
+        pytest.skip("NVIDIA's nvml.h for CUDA 13 is not installed")
+    api = table.nvml()
+    checks = [
+        f"static_assert(std::is_same_v<decltype({name}),"
+        f" {function.returns}({headers.parameter_list(function.parameters)})>);\n"
+        for name, function in api.functions.items()
+        if function.parameters is not None
+    ]
+    prints = [f'printf("{fact} = %lld\\n", (long long)({fact}));\n' for fact in facts(api)]
+    includes = "".join(f"#include <{name}>\n" for name in ("cstddef", "cstdint", "cstdio", "type_traits"))
+    source = f"#include <nvml.h>\n{includes}{''.join(checks)}int main() {{\n{''.join(prints)}}}"
+    flags = ["-w", "-DNVML_NO_UNVERSIONED_FUNC_DEFS"]
+    theirs = cxx(source, tmp_path / "theirs", *flags, f"-I{path.parent}")
+    ours = cxx(source, tmp_path / "ours", *flags, f"-I{home() / 'include'}")
+    assert run(ours).stdout.splitlines() == run(theirs).stdout.splitlines()
+
+
 @pytest.mark.parametrize("api", table.libraries(), ids=lambda api: api.soname)
 def test_rows_are_consistent(api):
-    driver = table.driver().functions
+    targets = (api if api.name == "nvml" else table.driver()).functions
     for function in api.functions.values():
         names = {parameter.name for parameter in function.parameters or ()}
         for parameter in function.parameters or ():
             assert set(re.findall(r"[A-Za-z_]\w*", parameter.length or "")) <= names, function.name
+        if function.absent and function.parameters:
+            assert function.parameters[0].type == "nvmlDevice_t", function.name
         if function.same_as:
-            theirs = driver[function.same_as].parameters
+            theirs = targets[function.same_as].parameters
             checked = [parameter.must_not_be_null for parameter in function.parameters]
             assert checked == [parameter.must_not_be_null for parameter in theirs], function.name

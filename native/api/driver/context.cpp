@@ -47,6 +47,7 @@ void cuCtxCreate_v2(CUcontext* handle, unsigned flags, CUdevice device) {
   Context& context = Context::create(platform().slot(device).device(), device, false);
   context.flags = flags;
   context.alive = true;
+  platform().slot(device).use_sign.add_context();
   this_thread().contexts.push_back(&context);
   store_handle(handle, context.handle);
 }
@@ -71,8 +72,23 @@ void cuCtxDestroy_v2(CUcontext handle) {
   require(!context.primary, Status::kInvalidContext);
   context.reset();
   context.alive = false;
+  platform().slot(context.ordinal).use_sign.remove_context();
   std::vector<Context*>& stack = this_thread().contexts;
   if (!stack.empty() && stack.back() == &context) stack.pop_back();
+}
+
+void cuCtxAttach(CUcontext* handle, unsigned flags) {
+  Context& context = bound_context();
+  require(flags == 0);
+  ++context.attachments;
+  store_handle(handle, context.handle);
+}
+
+// A primary context lives by its retains alone.
+void cuCtxDetach(CUcontext handle) {
+  Context& context = bound_context();
+  require(context.handle == handle, Status::kInvalidContext);
+  if (--context.attachments == 0 && !context.primary) cuCtxDestroy_v2(handle);
 }
 
 void cuCtxPushCurrent_v2(CUcontext handle) {
@@ -133,7 +149,9 @@ void cuCtxSetLimit(CUlimit limit, size_t value) {
       require(value <= kMaxFetchGranularity);
       context.fetch_granularity = value;
       break;
-    case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: break;  // a hint, clamped to the device's zero
+    case CU_LIMIT_PERSISTING_L2_CACHE_SIZE:
+      context.persisting_cache_size = std::min(value, max_persisting_size(context.device.info().cache_size));
+      break;
     default: throw Error(Status::kUnsupportedLimit);
   }
 }
@@ -146,10 +164,16 @@ void cuCtxGetLimit(size_t* value, CUlimit limit) {
     case CU_LIMIT_PRINTF_FIFO_SIZE: *value = context.services.print_limit; break;
     case CU_LIMIT_MALLOC_HEAP_SIZE: *value = context.services.heap_limit; break;
     case CU_LIMIT_MAX_L2_FETCH_GRANULARITY: *value = context.fetch_granularity; break;
-    case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: *value = 0; break;
+    case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: *value = context.persisting_cache_size; break;
     default: throw Error(Status::kUnsupportedLimit);
   }
 }
+
+// Access policies are hints that a processor's cache does not take, so no line is persisting.
+void cuCtxResetPersistingL2Cache() { current_context(); }
+
+// CUDA removed the profiler that this configured, and documents this answer.
+void cuProfilerInitialize(const char*, const char*, CUoutput_mode) { throw Error(Status::kNotSupported); }
 
 void cuCtxGetCacheConfig(CUfunc_cache* preference) {
   *preference = static_cast<CUfunc_cache>(current_context().cache_preference.load());

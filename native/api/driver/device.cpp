@@ -1,9 +1,11 @@
 // Devices and their attributes.
+#include <algorithm>
 #include <climits>
 #include <cstdio>
 #include <cstring>
 
 #include "api/face.h"
+#include "core/inventory.h"
 #include "core/limits.h"
 
 namespace pobi::driver {
@@ -31,7 +33,10 @@ int attribute_value(CUdevice_attribute attribute, CUdevice device) {
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return kClockKilohertz;
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: return kMemoryKilohertz;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: return kMemoryBusBits;
-    case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID: return device;
+    case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID: return info.number;
+    case CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE: return max_persisting_size(info.cache_size);
+    case CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE: return kMaxAccessPolicyWindow;
+    case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES: return CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return kWarpSize;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: return kMaxBlockThreads;
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X: return kMaxBlock[0];
@@ -70,6 +75,16 @@ int attribute_value(CUdevice_attribute attribute, CUdevice device) {
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_MEM_OPS_V1:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS_V1:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR_V1:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:
+    case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR:
     case CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED:
@@ -95,8 +110,7 @@ void cuDeviceGetName(char* name, int size, CUdevice device) {
 }
 
 void cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
-  uint64_t halves[2] = {std::hash<std::string>()(info_of(device).name), static_cast<uint64_t>(device)};
-  std::memcpy(uuid, halves, sizeof *uuid);
+  std::memcpy(uuid, info_of(device).uuid.data(), sizeof *uuid);
 }
 
 void cuDeviceTotalMem_v2(size_t* size, CUdevice device) { *size = info_of(device).total_memory; }
@@ -117,22 +131,29 @@ void cuDeviceGetPCIBusId(char* text, int size, CUdevice device) {
 }
 
 void cuDeviceGetByPCIBusId(CUdevice* device, const char* text) {
-  unsigned domain = 0;
-  unsigned bus = 0;
-  unsigned slot = 0;
-  if (std::sscanf(text, "%x:%x:%x", &domain, &bus, &slot) != 3) {
-    domain = 0;
-    require(std::sscanf(text, "%x:%x", &bus, &slot) == 2);
-  }
-  require(domain == 0 && bus == 0, Status::kInvalidDevice);
-  cuDeviceGet(device, slot);
+  const std::optional<int> ordinal = platform().ordinal_of(device_number_at(text));
+  require(ordinal.has_value(), Status::kInvalidDevice);
+  *device = *ordinal;
 }
 
-// No device is its own peer, and there is one device.
-void cuDeviceCanAccessPeer(int* can_access, CUdevice device, CUdevice peer) {
+void cuDeviceGetProperties(CUdevprop* properties, CUdevice device) {
+  properties->maxThreadsPerBlock = attribute_value(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, device);
+  std::copy(kMaxBlock.begin(), kMaxBlock.end(), properties->maxThreadsDim);
+  std::copy(kMaxGrid.begin(), kMaxGrid.end(), properties->maxGridSize);
+  properties->sharedMemPerBlock = attribute_value(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, device);
+  properties->totalConstantMemory = attribute_value(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY, device);
+  properties->SIMDWidth = attribute_value(CU_DEVICE_ATTRIBUTE_WARP_SIZE, device);
+  properties->memPitch = attribute_value(CU_DEVICE_ATTRIBUTE_MAX_PITCH, device);
+  properties->regsPerBlock = attribute_value(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, device);
+  properties->clockRate = attribute_value(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, device);
+  properties->textureAlign = attribute_value(CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT, device);
+}
+
+// A context cannot be confined to some of the multiprocessors.
+void cuDeviceGetExecAffinitySupport(int* supported, CUexecAffinityType type, CUdevice device) {
   platform().slot(device);
-  platform().slot(peer);
-  *can_access = 0;
+  require(type == CU_EXEC_AFFINITY_TYPE_SM_COUNT);
+  *supported = 0;
 }
 
 }  // namespace pobi::driver

@@ -3,8 +3,9 @@
 
 #include <cstring>
 
-#include "api/face.h"
+#include "api/driver/locations.h"
 #include "core/memory_pool.h"
+#include "core/shared_memory.h"
 #include "core/virtual_memory.h"
 
 namespace pobi::driver {
@@ -12,24 +13,26 @@ namespace {
 
 std::shared_ptr<const Allocation> known_allocation(const void* address,
                                                    Status otherwise = Status::kInvalidValue) {
-  auto allocation = address_space().find(address);
+  auto allocation = describe_address(address);
   require(allocation != nullptr, otherwise);
   return allocation;
 }
 
-void require_managed(CUdeviceptr address, size_t size) {
-  auto allocation = known_allocation(to_pointer(address));
-  require(allocation->kind == MemoryKind::kManaged && size <= allocation->bytes_from(to_pointer(address)));
+AddressRange mapping_of(const Allocation& allocation, const void* address) {
+  return mapped_range(address).value_or(AddressRange{allocation.base, allocation.size});
 }
 
-void check_location(CUmemLocation location) {
-  require(location.type >= CU_MEM_LOCATION_TYPE_DEVICE &&
-          location.type <= CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT);
-  if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) platform().slot(location.id);
+// What the current device may do. Only virtual memory has less than full access.
+Access access_to(const Allocation& allocation, const void* address) {
+  if (!allocation.base || has_unmapped_part(address, 1)) return Access::kNone;
+  if (!mapped_range(address)) return Access::kReadWrite;
+  return access_at(address, Location::of_device(current_ordinal()));
 }
 
-CUmemLocation location_of(CUdevice device) {
-  return {device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, device};
+int handle_types_of(const Allocation& allocation, const void* address) {
+  const bool shareable = allocation.pool ? allocation.pool->properties.shared_id != 0
+                                         : mapped_range(address) && memory_at(address)->shareable;
+  return shareable ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : CU_MEM_HANDLE_TYPE_NONE;
 }
 
 // With no allocation, writes the null value of the attribute's type.
@@ -38,6 +41,7 @@ void write_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr addr
   require(data != nullptr);
   const Allocation none{nullptr, 0, MemoryKind::kDevice, CU_DEVICE_INVALID, nullptr};
   const Allocation& found = allocation ? *allocation : none;
+  const char* pointer = to_pointer(address);
   auto write = [data](auto value) { std::memcpy(data, &value, sizeof value); };
   switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT: return write(found.context ? found.context->handle : nullptr);
@@ -52,11 +56,13 @@ void write_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr addr
     case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return write(found.pool ? found.pool->handle : nullptr);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED: return write(int{found.kind == MemoryKind::kManaged});
     case CU_POINTER_ATTRIBUTE_MAPPED: return write(int{allocation != nullptr});
-    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-      return write(allocation ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
-    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
-    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
-    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return write(mapping_of(found, pointer).base);
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return write(mapping_of(found, pointer).size);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return write(flags_of(access_to(found, pointer)));
+    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return write(int{found.always_waits});
+    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return write(int{can_export(found)});
+    case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return write(handle_types_of(found, pointer));
+    case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE: return write(0);
     default: throw Error(Status::kInvalidValue);
   }
@@ -93,8 +99,7 @@ void cuMemFree_v2(CUdeviceptr address) { free_device_memory(to_pointer(address))
 
 void cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr address) {
   auto allocation = known_allocation(to_pointer(address), Status::kNotFound);
-  const AddressRange range =
-      mapped_range(to_pointer(address)).value_or(AddressRange{allocation->base, allocation->size});
+  const AddressRange range = mapping_of(*allocation, to_pointer(address));
   if (base) *base = to_address(range.base);
   if (size) *size = range.size;
 }
@@ -137,43 +142,20 @@ void cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdevicept
 void cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** data,
                             CUdeviceptr address) {
   require(attributes && data);
-  auto allocation = address_space().find(to_pointer(address));
+  auto allocation = describe_address(to_pointer(address));
   for (unsigned position = 0; position < count; ++position) {
     write_attribute(data[position], attributes[position], address, allocation.get());
   }
 }
 
-// Managed memory is never migrated, because it is already where the device works. So the calls that steer
-// migration only check their arguments.
-void cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,
-                           CUstream stream) {
-  find_stream(stream);
-  require(flags == 0);
-  check_location(location);
-  require_managed(address, size);
-}
+void cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
+  require(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS);
+  const bool always_waits = *static_cast<const unsigned*>(value);
+  auto allocation = address_space().amend(known_allocation(to_pointer(address))->base,
+                                          [&](Allocation& amended) { amended.always_waits = always_waits; });
 
-void cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
-  cuMemPrefetchAsync_v2(address, size, location_of(device), 0, stream);
-}
-
-void cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
-  current_context();
-  require(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY && advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY);
-  if (advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION || advice >= CU_MEM_ADVISE_SET_ACCESSED_BY) {
-    check_location(location);
-  }
-  require_managed(address, size);
-}
-
-void cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice device) {
-  cuMemAdvise_v2(address, size, advice, location_of(device));
-}
-
-void cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size, unsigned flags) {
-  find_stream(stream);
-  require(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST || flags == CU_MEM_ATTACH_SINGLE);
-  require_managed(address, size);
+  // Synchronous copies that returned early are in the legacy stream.
+  if (always_waits && allocation->context) allocation->context->legacy_stream->synchronize();
 }
 
 }  // namespace pobi::driver

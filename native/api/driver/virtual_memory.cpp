@@ -1,7 +1,7 @@
 // Reserving addresses, creating memory, and mapping the one to the other.
 #include "core/virtual_memory.h"
 
-#include "api/face.h"
+#include "api/driver/locations.h"
 #include "core/thread_state.h"
 
 namespace pobi::driver {
@@ -42,34 +42,20 @@ class References {
 
 References& references() { return immortal<References>(); }
 
-Device& device_at(CUmemLocation location) {
-  require(location.type != CU_MEM_LOCATION_TYPE_INVALID);
-  require(location.type == CU_MEM_LOCATION_TYPE_DEVICE, Status::kNotSupported);
-  return platform().slot(location.id).device();
-}
-
-Device& check_properties(const CUmemAllocationProp& properties) {
+Location checked_home(const CUmemAllocationProp& properties) {
   require(properties.type == CU_MEM_ALLOCATION_TYPE_PINNED);
-  require((properties.requestedHandleTypes & ~CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR) == 0,
-          Status::kNotSupported);
-  return device_at(properties.location);
+  const Location location = checked_location(properties.location);
+  is_shareable(properties.requestedHandleTypes, location);
+  return location;
 }
 
-Access access_of(CUmemAccess_flags flags) {
-  switch (flags) {
-    case CU_MEM_ACCESS_FLAGS_PROT_NONE: return Access::kNone;
-    case CU_MEM_ACCESS_FLAGS_PROT_READ: return Access::kRead;
-    case CU_MEM_ACCESS_FLAGS_PROT_READWRITE: return Access::kReadWrite;
-    default: throw Error(Status::kInvalidValue);
-  }
+// In a grant of access, the host's node does not matter.
+Location checked_user(CUmemLocation location) {
+  if (location.type == CU_MEM_LOCATION_TYPE_HOST_NUMA) location.id = 0;
+  return checked_location(location);
 }
 
-CUmemAccess_flags flags_of(Access access) {
-  if (access == Access::kNone) return CU_MEM_ACCESS_FLAGS_PROT_NONE;
-  return access == Access::kRead ? CU_MEM_ACCESS_FLAGS_PROT_READ : CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-}
-
-// Queued work that met a missing page would crash the process.
+// Queued work that met a missing page would fault.
 void finish_queued_work() {
   const std::vector<Context*>& contexts = this_thread().contexts;
   if (!contexts.empty() && contexts.back()->alive) contexts.back()->synchronize();
@@ -80,7 +66,7 @@ void finish_queued_work() {
 void cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* properties,
                                    CUmemAllocationGranularity_flags option) {
   require_flags(option, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
-  check_properties(*properties);
+  checked_home(*properties);
   *granularity = kMappingGranularity;
 }
 
@@ -92,12 +78,13 @@ void cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment, CU
 
 void cuMemAddressFree(CUdeviceptr address, size_t size) { free_addresses({to_pointer(address), size}); }
 
+// Compression is a wish that CUDA may ignore. The handle's properties say that there is none.
 void cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* properties,
                  unsigned long long flags) {
   require(flags == 0);
-  require(size <= check_properties(*properties).info().total_memory, Status::kOutOfMemory);
-  *handle = references().add(
-      PhysicalMemory::create(size, properties->location.id, properties->requestedHandleTypes != 0));
+  const Location location = checked_home(*properties);
+  require(size <= platform().slot(provider_of(location)).device().info().total_memory, Status::kOutOfMemory);
+  *handle = references().add(PhysicalMemory::create(size, location, properties->requestedHandleTypes != 0));
 }
 
 void cuMemRelease(CUmemGenericAllocationHandle handle) { references().release(handle); }
@@ -111,7 +98,7 @@ void cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties,
   auto memory = references().get(handle);
   *properties = {};
   properties->type = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties->location = {CU_MEM_LOCATION_TYPE_DEVICE, memory->ordinal};
+  properties->location = driver_location(memory->location);
   if (memory->shareable) properties->requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 }
 
@@ -142,16 +129,15 @@ void cuMemUnmap(CUdeviceptr address, size_t size) {
 void cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* descriptions, size_t count) {
   require(descriptions && count > 0);
   for (size_t position = 0; position < count; ++position) {
-    device_at(descriptions[position].location);
+    const Location user = checked_user(descriptions[position].location);
     const Access access = access_of(descriptions[position].flags);
     if (access != Access::kReadWrite) finish_queued_work();
-    set_access({to_pointer(address), size}, access);
+    set_access({to_pointer(address), size}, user, access);
   }
 }
 
 void cuMemGetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr address) {
-  device_at(*location);
-  *flags = flags_of(access_at(to_pointer(address)));
+  *flags = flags_of(access_at(to_pointer(address), checked_user(*location)));
 }
 
 }  // namespace pobi::driver

@@ -63,13 +63,11 @@ Properties describe(int device) {
   properties.hostRegisterSupported = attribute_of(device, cudaDevAttrHostRegisterSupported);
   properties.hostRegisterReadOnlySupported = attribute_of(device, cudaDevAttrHostRegisterReadOnlySupported);
   properties.memoryPoolsSupported = attribute_of(device, cudaDevAttrMemoryPoolsSupported);
+  properties.memoryPoolSupportedHandleTypes = attribute_of(device, cudaDevAttrMemoryPoolSupportedHandleTypes);
+  properties.ipcEventSupported = attribute_of(device, cudaDevAttrIpcEventSupport);
+  properties.persistingL2CacheMaxSize = attribute_of(device, cudaDevAttrMaxPersistingL2CacheSize);
+  properties.accessPolicyMaxWindowSize = attribute_of(device, cudaDevAttrMaxAccessPolicyWindowSize);
   return properties;
-}
-
-// Asking does not create a context.
-int current_device() {
-  const std::vector<Context*>& stack = this_thread().contexts;
-  return stack.empty() ? 0 : stack.back()->ordinal;
 }
 
 }  // namespace
@@ -80,12 +78,19 @@ void cudaGetDeviceCount(int* count) {
   *count = platform().device_count();
 }
 
-void cudaGetDevice(int* device) { *device = current_device(); }
+void cudaGetDevice(int* device) { *device = current_ordinal(); }
 
 void cudaSetDevice(int device) {
   DeviceSlot& slot = platform().slot(device);
   slot.retain_for_runtime();
   bind_context(&slot.primary_context());
+}
+
+// Every device works, so the first in the list is the one.
+void cudaSetValidDevices(int* devices, int count) {
+  require(count >= 0 && count <= platform().device_count() && (devices || count == 0));
+  for (int position = 0; position < count; ++position) platform().slot(devices[position]);
+  this_thread().default_device = count > 0 ? devices[0] : 0;
 }
 
 void cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
@@ -94,15 +99,15 @@ void cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
   platform().slot(device).retain_for_runtime();
 }
 
-// The only device is the best match.
+// The devices are all alike.
 void cudaChooseDevice(int* device, const cudaDeviceProp*) { *device = 0; }
 
-void cudaSetDeviceFlags(unsigned flags) { driver::cuDevicePrimaryCtxSetFlags_v2(current_device(), flags); }
+void cudaSetDeviceFlags(unsigned flags) { driver::cuDevicePrimaryCtxSetFlags_v2(current_ordinal(), flags); }
 
 void cudaGetDeviceFlags(unsigned* flags) { *flags = bound_context().flags | cudaDeviceMapHost; }
 
 void cudaDeviceReset() {
-  platform().slot(current_device()).reset_for_runtime();
+  platform().slot(current_ordinal()).reset_for_runtime();
   this_thread().last_error = Status::kSuccess;
 }
 

@@ -41,8 +41,12 @@ class CpuDevice : public Device {
 
   const DeviceInfo& info() const override { return info_; }
 
+  size_t used_memory() const override { return fixed_.used() + movable_.used(); }
+
   // Pages cost nothing until they are touched, so the system's present figure would overstate this.
-  size_t free_memory() const override { return available_at_start_ - std::min(used(), available_at_start_); }
+  size_t free_memory() const override {
+    return available_at_start_ - std::min(used_memory(), available_at_start_);
+  }
 
   std::shared_ptr<void> allocate(size_t size) override { return allocate_from(fixed_, size); }
   std::shared_ptr<void> allocate_movable(size_t size) override { return allocate_from(movable_, size); }
@@ -89,10 +93,8 @@ class CpuDevice : public Device {
   }
 
  private:
-  size_t used() const { return fixed_.used() + movable_.used(); }
-
   std::shared_ptr<void> allocate_from(Allocator& allocator, size_t size) {
-    require(size <= info_.total_memory - std::min(used(), info_.total_memory), Status::kOutOfMemory);
+    require(size <= info_.total_memory - std::min(used_memory(), info_.total_memory), Status::kOutOfMemory);
     return allocator.allocate(size);
   }
 

@@ -2,7 +2,7 @@
 
     cudaFree           in libcudart, only a jump to...
     pobi_cudaFree      in libpobi_core, which checks pointers, catches errors and calls...
-    runtime::cudaFree  or, for a row with `same_as`, that function of the driver's face
+    runtime::cudaFree  or, for a row with `same_as`, that function of the driver's face (in NVML, of its own)
 
 All state and behaviour are in libpobi_core, so any mix of the libraries shares one CUDA.
 """
@@ -17,10 +17,17 @@ from .table import Api, Face, Function, cuda12_types
 _FACE_RESULTS = {Face.THROWS: "void", Face.ANSWERS: "Status"}
 _TYPES = '#include "api_types.h"'
 
+# Every row that is `absent` takes a device first, and this reads no further.
+_ABSENT_ENTRY = """\
+POBI_EXPORT int pobi_absent(void* device) {
+  return call(Api::kNvml, kPlain, [&] { nvml::refuse_absent(device); });
+}"""
+
 
 def types_header() -> str:
     """Every API's types, with CUDA 12's own in a namespace."""
-    includes = [f'#include "{name}_api_types.h"' for name in ("driver", "runtime", "nvrtc", "nvjitlink")]
+    names = ("driver", "runtime", "nvrtc", "nvjitlink", "nvml")
+    includes = [f'#include "{name}_api_types.h"' for name in names]
     return _file(
         "#pragma once", *includes, "namespace cuda12_types {", *type_definitions(cuda12_types()), "}"
     )
@@ -39,7 +46,7 @@ def faces_header(apis: Sequence[Api]) -> str:
 def core_source(apis: Sequence[Api]) -> str:
     lines = ['#include "api/call.h"', '#include "faces.h"', "using namespace pobi;"]
     for api, function in _distinct_functions(apis):
-        if function.implemented:
+        if function.implemented and not function.absent:
             lines += [_core_entry(api, function, symbol) for symbol in function.symbols]
     for api in {api.name: api for api in apis}.values():
         lines.append(
@@ -49,14 +56,19 @@ def core_source(apis: Sequence[Api]) -> str:
         lines.append(_error_table(api))
         if api.name == "driver":
             lines += _entry_table(api)
+    lines.append(_ABSENT_ENTRY)
     return _file(*lines)
 
 
 def library_source(api: Api) -> str:
     export = 'extern "C" __attribute__((visibility("default")))'
     lines = [_TYPES, f'extern "C" int pobi_missing_{api.name}(const char*);']
+    lines.append('extern "C" int pobi_absent(void*);')
     for function in api.functions.values():
         for symbol in function.symbols:
+            if function.absent:
+                lines.append(f"{export} int {symbol}(void* device) {{ return pobi_absent(device); }}")
+                continue
             if not function.implemented:
                 lines.append(f"{export} {_refusal(api, function, symbol)}")
                 continue
@@ -125,7 +137,8 @@ def _core_entry(api: Api, function: Function, symbol: str) -> str:
     parameters = function.parameters or ()
     names = [parameter.name for parameter in parameters]
     if function.same_as:
-        work = f"driver::{function.same_as}({', '.join(f'recast({name})' for name in names)})"
+        face = "nvml" if api.name == "nvml" else "driver"
+        work = f"{face}::{function.same_as}({', '.join(f'recast({name})' for name in names)})"
     else:
         work = f"{_namespace(api, function)}::{function.name}({', '.join(names)})"
     head = f"POBI_EXPORT {function.returns} {_core_name(function, symbol)}({_parameters(function)}) {{"

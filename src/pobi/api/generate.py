@@ -19,6 +19,8 @@ def generate() -> dict[str, str]:
         "include/nvJitLink.h": headers.public_header(table.nvjitlink()),
         "nvrtc_api_types.h": headers.types_header(table.nvrtc()),
         "nvjitlink_api_types.h": headers.types_header(table.nvjitlink()),
+        "include/nvml.h": headers.nvml_header(table.nvml()),
+        "nvml_api_types.h": headers.types_header(table.nvml()),
         "api_types.h": entries.types_header(),
         "faces.h": entries.faces_header(apis),
         "entries.cpp": entries.core_source(apis),

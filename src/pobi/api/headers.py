@@ -101,6 +101,21 @@ def public_header(api: Api) -> str:
     return "\n".join([types_header(api), *_declarations(api)]) + "\n"
 
 
+def nvml_header(api: Api) -> str:
+    """It declares the old versions of functions too, because a macro lets programs keep their names."""
+    described = [function for function in api.functions.values() if function.parameters is not None]
+    lines = [
+        types_header(api),
+        _DEFAULT_ARGUMENTS,
+        *_prototypes(described),
+        _END_OF_FUNCTIONS,
+        "#ifndef NVML_NO_UNVERSIONED_FUNC_DEFS",
+        *_spellings(api),
+        "#endif",
+    ]
+    return "\n".join(lines) + "\n"
+
+
 def types_header(api: Api) -> str:
     """The constants and types alone, so that every version of a function keeps its own name."""
     lines = [BANNER, "#pragma once", "#include <stddef.h>", "#include <stdint.h>"]
@@ -136,7 +151,7 @@ def _constants(api: Api) -> list[str]:
 
 
 def _declarations(api: Api) -> list[str]:
-    return [*_spellings(api), _DEFAULT_ARGUMENTS, *_prototypes(api), _END_OF_FUNCTIONS]
+    return [*_spellings(api), _DEFAULT_ARGUMENTS, *_prototypes(_declared_functions(api)), _END_OF_FUNCTIONS]
 
 
 def _with_removed_properties(types: Mapping[str, Type]) -> dict[str, Type]:
@@ -220,8 +235,8 @@ def _spellings(api: Api) -> Iterator[str]:
     yield "#endif"
 
 
-def _prototypes(api: Api) -> Iterator[str]:
-    for function in _declared_functions(api):
+def _prototypes(functions: Sequence[Function]) -> Iterator[str]:
+    for function in functions:
         parameters = [
             f"{parameter.type} {parameter.name}"
             + (f" POBI_DEFAULT({parameter.default})" if parameter.default else "")

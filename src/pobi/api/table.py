@@ -61,11 +61,12 @@ class Function:
     face: Face | None = None
     same_as: str | None = None
     early: bool = False
+    absent: bool = False  # it asks about hardware that no device has, and the answer says so
     only_cuda12: bool = False
 
     @property
     def implemented(self) -> bool:
-        return self.face is not None or self.same_as is not None
+        return self.face is not None or self.same_as is not None or self.absent
 
     @property
     def symbols(self) -> tuple[str, ...]:
@@ -115,7 +116,7 @@ Type = Named | Alias | Callback
 
 @dataclass(frozen=True)
 class Api:
-    name: str  # "driver", "runtime", "nvrtc" or "nvjitlink"
+    name: str  # "driver", "runtime", "nvrtc", "nvjitlink" or "nvml"
     soname: str
     symbol_version: str | None
     status: str  # the type of its error codes
@@ -128,12 +129,18 @@ class Api:
         return [f"__{symbol}_{release}" for release in self.releases]
 
     def errors(self) -> Iterator[tuple[int, str, str]]:
-        """Each error's code, name and description. The compiler libraries describe an error by its name."""
+        """Each error's code, name and description."""
         descriptions = _read("errors.toml") if self.name in ("driver", "runtime") else None
         for declared in self.types.values():
             if isinstance(declared, Named) and self.status in (declared.name, *declared.aliases):
                 for name, code in declared.values.items():
-                    yield code, name, descriptions[str(code)] if descriptions else name
+                    yield code, name, descriptions[str(code)] if descriptions else self._describe(name)
+
+    def _describe(self, error: str) -> str:
+        """The compiler libraries describe an error by its name, and NVML by its name in words."""
+        if self.name != "nvml":
+            return error
+        return error.removeprefix("NVML_").removeprefix("ERROR_").replace("_", " ").title()
 
 
 def driver() -> Api:
@@ -171,10 +178,19 @@ def nvjitlink(version: int = max(RUNTIME_VERSIONS)) -> Api:
     return replace(_compiler_library("nvJitLink", "nvJitLinkResult", version), releases=releases)
 
 
+def nvml() -> Api:
+    status = "nvmlReturn_t"
+    constants = _read("nvml/constants.toml")
+    functions = _read_functions("nvml/functions", status)
+    return Api(
+        "nvml", "libnvidia-ml.so.1", None, status, constants, _read_types("nvml/types.toml"), functions
+    )
+
+
 def libraries() -> list[Api]:
     """Every version of every API."""
     versioned = [api(version) for api in (runtime, nvrtc, nvjitlink) for version in RUNTIME_VERSIONS]
-    return [driver(), *versioned]
+    return [driver(), *versioned, nvml()]
 
 
 def _compiler_library(library: str, status: str, version: int) -> Api:

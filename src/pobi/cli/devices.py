@@ -7,7 +7,9 @@ from pobi.launcher.devices import list_devices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The first column is what `pobi run --device` takes."
+    parser.epilog = (
+        "The first column is what `pobi run --device` takes. POBI_CPU_DEVICES=N offers the CPU as N devices."
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

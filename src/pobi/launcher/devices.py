@@ -8,6 +8,7 @@ from pobi.home import library
 
 # Values of CUdevice_attribute.
 _MULTIPROCESSOR_COUNT = 16
+_PCI_DEVICE_ID = 34  # the N of "cpu:N", whichever devices are visible
 _COMPUTE_CAPABILITY_MAJOR = 75
 _COMPUTE_CAPABILITY_MINOR = 76
 
@@ -55,8 +56,9 @@ def _describe(driver: _Driver, ordinal: int) -> Device:
         driver.integer("cuDeviceGetAttribute", attribute, handle)
         for attribute in (_COMPUTE_CAPABILITY_MAJOR, _COMPUTE_CAPABILITY_MINOR, _MULTIPROCESSOR_COUNT)
     )
+    number = driver.integer("cuDeviceGetAttribute", _PCI_DEVICE_ID, handle)
     return Device(
-        identifier=f"cpu:{ordinal}",
+        identifier=f"cpu:{number}",
         name=name.value.decode(errors="replace"),
         capability=f"{major}.{minor}",
         processors=processors,
