@@ -75,6 +75,7 @@ Status Event::elapsed(const Event& start, const Event& end, float& milliseconds)
   Mark first = start.latest();
   Mark second = end.latest();
   end.context_.check();
+  require(&start.context_ == &end.context_, Status::kInvalidHandle);
   require(start.timed_ && end.timed_ && first.time_ns && second.time_ns, Status::kInvalidHandle);
   if (!first.point.reached() || !second.point.reached()) return Status::kNotReady;
   milliseconds = static_cast<float>(static_cast<int64_t>(*second.time_ns - *first.time_ns) * 1e-6);

@@ -4,6 +4,7 @@
 
 #include "core/context.h"
 #include "core/memory.h"
+#include "core/peers.h"
 #include "core/virtual_memory.h"
 
 namespace pobi {
@@ -24,21 +25,30 @@ size_t span(const Region& region, const Extent& extent) {
   return checked_sum(checked_sum(last_slice, last_row), extent.width);
 }
 
-Residence locate(const Region& region, const Extent& extent, Side side) {
+Residence residence_of(const Allocation& allocation) {
+  return allocation.kind == MemoryKind::kDevice ? Residence::kDevice : Residence::kHost;
+}
+
+Residence locate(const Region& region, const Extent& extent, Side side, Access needed) {
   require(region.base != nullptr);
   size_t size = span(region, extent);
   auto allocation = address_space().find(region.base);
   if (allocation && !allocation->storage && allocation->kind == MemoryKind::kDevice) {
     // It may be reserved addresses, and mappings may continue into the next reservation.
-    require(!has_unmapped_part(region.base, size));
-    if (mapped_range(region.base)) return Residence::kDevice;
+    require(!lacks_access(region.base, size, needed));
+    if (mapped_range(region.base)) return residence_of(*describe_address(region.base));
   }
-  if (allocation && size <= allocation->bytes_from(region.base)) {
-    return allocation->kind == MemoryKind::kDevice ? Residence::kDevice : Residence::kHost;
-  }
+  if (allocation && size <= allocation->bytes_from(region.base)) return residence_of(*allocation);
   // A program may register only a part of its own array.
   require(side == Side::kAny && (!allocation || allocation->kind == MemoryKind::kRegistered));
   return Residence::kPageable;
+}
+
+// Whether a synchronous call must wait for its work on some memory.
+bool needs_waiting(const Region& region, Residence residence) {
+  if (residence != Residence::kDevice) return true;
+  auto allocation = address_space().find(region.base);
+  return allocation && allocation->always_waits;
 }
 
 // Points the copy at a snapshot of its source, so that the program can reuse the original.
@@ -59,19 +69,19 @@ bool stage(Copy& copy) {
 
 void check_copy(const Copy& copy, Direction direction) {
   if (is_empty(copy.extent)) return;
-  locate(copy.to, copy.extent, direction.to);
-  locate(copy.from, copy.extent, direction.from);
+  locate(copy.to, copy.extent, direction.to, Access::kReadWrite);
+  locate(copy.from, copy.extent, direction.from, Access::kRead);
 }
 
 void submit_copy(Copy copy, Direction direction, Stream& stream, Form form) {
   if (is_empty(copy.extent)) return;
-  Residence to = locate(copy.to, copy.extent, direction.to);
-  Residence from = locate(copy.from, copy.extent, direction.from);
+  Residence to = locate(copy.to, copy.extent, direction.to, Access::kReadWrite);
+  Residence from = locate(copy.from, copy.extent, direction.from, Access::kRead);
 
   bool waits;
   if (form == Form::kSynchronous) {
     stream.check_not_captured();
-    waits = to != Residence::kDevice || from != Residence::kDevice;
+    waits = needs_waiting(copy.to, to) || needs_waiting(copy.from, from);
   } else if (stream.capturing()) {
     waits = false;  // the graph reads and writes the program's memory each time that it runs
   } else if (from == Residence::kPageable) {
@@ -79,7 +89,8 @@ void submit_copy(Copy copy, Direction direction, Stream& stream, Form form) {
   } else {
     waits = to == Residence::kPageable;
   }
-  Point done = stream.submit(std::move(copy));
+  Point done = form == Form::kSynchronous ? submit_among_peers(std::move(copy), stream)
+                                          : stream.submit(std::move(copy));
   if (waits) stream.context.wait_for({done});
 }
 
@@ -87,10 +98,10 @@ void submit_fill(Fill fill, Stream& stream, Form form) {
   if (is_empty(fill.extent)) return;
   require(reinterpret_cast<uintptr_t>(fill.to.base) % fill.element_size == 0);
   require(fill.extent.height == 1 || fill.to.pitch % fill.element_size == 0);
-  Residence to = locate(fill.to, fill.extent, Side::kDevice);
+  Residence to = locate(fill.to, fill.extent, Side::kDevice, Access::kReadWrite);
   if (form == Form::kSynchronous) stream.check_not_captured();
   Point done = stream.submit(fill);
-  if (form == Form::kSynchronous && to != Residence::kDevice) stream.context.wait_for({done});
+  if (form == Form::kSynchronous && needs_waiting(fill.to, to)) stream.context.wait_for({done});
 }
 
 Region box_within(const void* base, size_t pitch, size_t height, Position corner, const Extent& extent) {

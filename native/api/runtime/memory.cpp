@@ -4,6 +4,7 @@
 #include "api/copies.h"
 #include "api/runtime/registry.h"
 #include "core/transfer.h"
+#include "core/virtual_memory.h"
 
 namespace pobi::runtime {
 namespace {
@@ -85,7 +86,7 @@ void cudaMalloc3D(cudaPitchedPtr* volume, cudaExtent extent) {
 
 // Only the fields that CUDA 12's shorter structure has are written.
 void cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
-  auto allocation = address_space().find(pointer);
+  auto allocation = describe_address(pointer);
   void* same = const_cast<void*>(pointer);
   attributes->type = type_of(allocation.get());
   attributes->device = allocation ? allocation->ordinal : cudaInvalidDeviceId;
