@@ -1,6 +1,8 @@
 #include "core/memory.h"
 
 #include "core/context.h"
+#include "core/graphs/allocation.h"
+#include "core/graphs/capture.h"
 #include "core/immortal.h"
 #include "core/memory_pool.h"
 #include "core/peers.h"
@@ -64,6 +66,7 @@ AddressSpace& address_space() { return immortal<AddressSpace>(); }
 
 void* allocate(Context& context, size_t size, MemoryKind kind, unsigned flags) {
   if (size == 0) return nullptr;
+  graphs::check_unsafe_call();
   std::shared_ptr<void> storage =
       kind == MemoryKind::kDevice ? context.device.allocate_movable(size) : context.device.allocate(size);
   char* base = static_cast<char*>(storage.get());
@@ -78,6 +81,7 @@ PitchedMemory allocate_pitched(Context& context, size_t width, size_t height, si
 }
 
 void remove_when_unused(const Allocation& allocation) {
+  graphs::check_unsafe_call();
   Context& owner = allocation.context ? *allocation.context : current_context();
   owner.synchronize();
   for (const Point& end : outstanding_work(nullptr)) {
@@ -87,8 +91,14 @@ void remove_when_unused(const Allocation& allocation) {
 }
 
 void free_device_memory(void* base) {
-  current_context();
+  Context& context = current_context();
   if (!base) return;
+  if (auto from_graph = graphs::GraphAllocation::find(base)) {
+    graphs::check_unsafe_call();
+    context.synchronize();
+    from_graph->free();
+    return;
+  }
   auto allocation = address_space().find(base);
   require(allocation && allocation->base == base && allocation->is_freed_as_device_memory());
   remove_when_unused(*allocation);
@@ -105,6 +115,7 @@ void free_pinned_memory(void* base) {
 
 void register_host_memory(Context& context, void* base, size_t size, unsigned flags) {
   require(base && size > 0);
+  graphs::check_unsafe_call();
   checked_sum(reinterpret_cast<uintptr_t>(base), size);
   auto known = address_space().find(base);
   require(!known || known->kind == MemoryKind::kRegistered);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/graphs/capture.h"
 #include "core/handles.h"
 #include "core/shared_pages.h"
 #include "core/stream.h"
@@ -74,6 +75,8 @@ std::shared_ptr<void> MemoryPool::reserve(size_t size) {
 void* MemoryPool::allocate(size_t size, Stream& stream) {
   require(!properties.is_imported);
   if (size == 0) return nullptr;
+  if (stream.capturing()) return graphs::capture_allocation(stream, ordinal, size);
+  stream.check_not_captured();
   std::unique_lock lock(mutex_);
   std::shared_ptr<void> storage = take_spare(block_size(size), stream);
   if (!storage) storage = reserve(block_size(size));
@@ -120,7 +123,7 @@ void MemoryPool::trim_all_to_thresholds() {
 }
 
 void free_in_order(void* base, Stream& stream) {
-  if (!base) return;
+  if (!base || graphs::free_for_graphs(base, stream)) return;
   auto allocation = address_space().find(base);
   require(allocation && allocation->base == base && allocation->is_freed_as_device_memory());
   require(address_space().remove(base));

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/face.h"
+#include "core/graphs/capture.h"
 #include "core/limits.h"
 #include "core/thread_state.h"
 
@@ -128,8 +129,13 @@ void cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
   *version = kContextApiVersion;
 }
 
-void cuCtxSynchronize() { bound_context().synchronize(); }
-void cuCtxSynchronize_v2(CUcontext handle) { given_or_current(handle).synchronize(); }
+void cuCtxSynchronize_v2(CUcontext handle) {
+  Context& context = given_or_current(handle);
+  graphs::check_context_wait(context);
+  context.synchronize();
+}
+
+void cuCtxSynchronize() { cuCtxSynchronize_v2(nullptr); }
 
 void cuCtxSetLimit(CUlimit limit, size_t value) {
   constexpr size_t kMaxFetchGranularity = 128;

@@ -2,6 +2,7 @@
 // own.
 #include "api/face.h"
 #include "core/event.h"
+#include "core/graphs/capture.h"
 
 namespace pobi::driver {
 namespace {
@@ -10,6 +11,7 @@ std::shared_ptr<Stream> side_stream(CUcontext handle) {
   Context& context = Context::from_handle(handle);
   require(context.alive, Status::kInvalidContext);
   context.check();
+  graphs::check_context_wait(context);
   return std::make_shared<Stream>(context, Stream::Kind::kNonBlocking);
 }
 
