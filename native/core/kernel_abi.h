@@ -21,6 +21,13 @@ struct KernelLaunch {
   uint32_t processor_count;
   uint64_t grid_id;
   void* grid_workspace;  // null unless the launch is cooperative
+  void* check;           // the sanitizer's state, which the kernel does not look at
+};
+
+// What the threads of a cooperative launch find through %envreg1 and %envreg2.
+struct GridWorkspace {
+  uint32_t size = sizeof(GridWorkspace);
+  uint32_t barrier = 0;
 };
 
 // Memory that one worker lends to each block it runs. It need not be cleared. Each area is aligned to
@@ -55,7 +62,7 @@ enum KernelImageFlags : uint32_t {
 
 // An image is this header, `import_count` KernelImports, then `code_size` bytes of position-independent
 // code and constants. Copy the code to a page boundary, store each import's address at its `offset`,
-// and make it read-only and executable.
+// and make it read-only and executable. A sanitized kernel's table of sites follows the code.
 struct KernelImageHeader {
   char magic[8];  // "pobicpu1"
   uint32_t code_size;
@@ -74,6 +81,8 @@ struct KernelImageHeader {
 //   uint64_t pobi_clock()                       monotonic nanoseconds
 //   uint32_t pobi_idle()                        called on each round in which a block's threads poll;
 //                                               nonzero returns from the block with kKernelPaused
+//   void pobi_sanitize(uint64_t site, uint32_t first_thread, uint32_t lanes, uint64_t operands[4][32])
+//                                               one call for the lanes of a warp; results replace operands[0]
 struct KernelImport {
   char name[60];  // ends in a zero byte
   uint32_t offset;

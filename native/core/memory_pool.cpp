@@ -22,6 +22,7 @@ std::atomic<bool> any_spares{false};
 size_t block_size(size_t size) {
   constexpr size_t kGranule = 512;
   require(size <= SIZE_MAX - kGranule, Status::kOutOfMemory);
+  if (jit::sanitizing()) return size;  // it checks accesses to the byte
   return (size + kGranule - 1) / kGranule * kGranule;
 }
 
@@ -96,6 +97,7 @@ void MemoryPool::take_back(const Allocation& allocation, Point unused_from) {
   state_.used.current -= size;
   spares_.emplace(size, Spare{allocation.storage, std::move(unused_from)});
   any_spares = true;
+  if (jit::sanitizing()) drop_spares(0);  // so that a stale pointer leads to freed memory
 }
 
 // A block that is still in use may be dropped too: its Release command keeps it alive.

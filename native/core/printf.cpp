@@ -1,6 +1,8 @@
 #include "core/printf.h"
 
+#include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 
@@ -11,7 +13,8 @@ bool is_one_of(char letter, std::string_view letters) { return letters.find(lett
 
 class Formatter {
  public:
-  Formatter(const char* format, const char* arguments) : cursor_(format), arguments_(arguments) {}
+  Formatter(const char* format, const char* arguments, PrintfMemory* memory)
+      : cursor_(format), arguments_(arguments), memory_(memory) {}
 
   Formatted run() {
     while (*cursor_) {
@@ -32,7 +35,8 @@ class Formatter {
   T next_argument() {
     T value{};
     offset_ = (offset_ + sizeof(T) - 1) / sizeof(T) * sizeof(T);
-    if (arguments_) std::memcpy(&value, arguments_ + offset_, sizeof(T));
+    bool is_readable = arguments_ && (!memory_ || memory_->can_read(arguments_ + offset_, sizeof(T)));
+    if (is_readable) std::memcpy(&value, arguments_ + offset_, sizeof(T));
     offset_ += sizeof(T);
     ++result_.argument_count;
     return value;
@@ -78,7 +82,8 @@ class Formatter {
     const char* start = cursor_++;
     std::string prefix = "%" + take("#0- +");
     prefix += take_number();
-    prefix += take_precision();
+    std::string precision = take_precision();
+    prefix += precision;
     std::string length = take("hlLzjt");
     char letter = *cursor_;
     if (letter) ++cursor_;
@@ -93,6 +98,8 @@ class Formatter {
       append(prefix + letter, next_argument<void*>());
     } else if (letter == 's') {
       const char* text = next_argument<const char*>();
+      size_t limit = precision.empty() ? SIZE_MAX : std::strtoull(precision.c_str() + 1, nullptr, 10);
+      if (text && memory_ && !memory_->can_read_text(text, limit)) text = "";
       append(prefix + letter, text ? text : "(null)");
     } else {
       result_.text.append(start, cursor_);
@@ -101,14 +108,15 @@ class Formatter {
 
   const char* cursor_;
   const char* arguments_;
+  PrintfMemory* memory_;
   size_t offset_ = 0;
   Formatted result_;
 };
 
 }  // namespace
 
-Formatted format_packed(const char* format, const char* arguments) {
-  return Formatter(format, arguments).run();
+Formatted format_packed(const char* format, const char* arguments, PrintfMemory* memory) {
+  return Formatter(format, arguments, memory).run();
 }
 
 }  // namespace pobi

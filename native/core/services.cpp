@@ -31,29 +31,31 @@ void Services::write_text() {
   has_text_ = false;
 }
 
-void* Services::allocate(size_t size) {
+std::shared_ptr<void> Services::from_host_heap(size_t size) { return {std::malloc(size), std::free}; }
+
+void* Services::allocate(size_t size, BlockSource source) {
   std::lock_guard lock(heap_mutex_);
   size_t limit = heap_limit;
   if (size > limit || heap_used_ > limit - size) return nullptr;
-  void* pointer = std::malloc(size);
+  std::shared_ptr<void> storage = source(size);
+  void* pointer = storage.get();
   if (!pointer) return nullptr;
-  heap_[pointer] = size;
+  heap_[pointer] = {size, std::move(storage)};
   heap_used_ += size;
   return pointer;
 }
 
-void Services::release(void* pointer) {
+bool Services::release(void* pointer) {
   std::lock_guard lock(heap_mutex_);
   auto block = heap_.extract(pointer);
-  if (block.empty()) return;
-  heap_used_ -= block.mapped();
-  std::free(pointer);
+  if (block.empty()) return false;
+  heap_used_ -= block.mapped().size;
+  return true;
 }
 
 void Services::reset() {
   flush();
   std::lock_guard lock(heap_mutex_);
-  for (const auto& block : heap_) std::free(block.first);
   heap_.clear();
   heap_used_ = 0;
   print_limit = kDefaultPrintLimit;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <unordered_map>
@@ -16,8 +17,9 @@ class Services {
   int print(const char* format, const char* arguments);
   void flush();
 
-  void* allocate(size_t size);  // null past the heap limit
-  void release(void* pointer);
+  using BlockSource = std::shared_ptr<void> (*)(size_t size);
+  void* allocate(size_t size, BlockSource source = from_host_heap);  // null past the heap limit
+  bool release(void* pointer);                                       // false if it is no live block
 
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
   void cancel() { cancelled_ = true; }
@@ -31,6 +33,12 @@ class Services {
   std::atomic<size_t> heap_limit{kDefaultHeapLimit};
 
  private:
+  struct HeapBlock {
+    size_t size;
+    std::shared_ptr<void> storage;
+  };
+
+  static std::shared_ptr<void> from_host_heap(size_t size);
   void write_text();
 
   std::atomic<bool> cancelled_{false};
@@ -38,7 +46,7 @@ class Services {
   std::mutex text_mutex_;
   std::string text_;
   std::mutex heap_mutex_;
-  std::unordered_map<void*, size_t> heap_;
+  std::unordered_map<void*, HeapBlock> heap_;
   size_t heap_used_ = 0;
 };
 

@@ -10,10 +10,13 @@
 namespace pobi {
 namespace {
 
+constexpr size_t kDeviceAlignment = 512;
+
 // Memory that is known to the address space for as long as it is held.
 std::shared_ptr<void> allocate_known(Context& context, size_t size, size_t align, MemoryKind kind) {
   size = std::max<size_t>(size, 1);
-  size_t room = checked_sum(size, align);
+  // No more than is needed, so that the sanitizer knows where the variable ends.
+  size_t room = align <= kDeviceAlignment ? size : checked_sum(size, align);
   std::shared_ptr<void> storage = context.device.allocate(room);
   void* base = storage.get();
   std::align(align, size, base, room);

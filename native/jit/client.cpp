@@ -50,6 +50,7 @@ class Code final : public ModuleCode {
     job.block = block.value_or(Shape{});
     job.instruction_set = environment("POBI_CPU");
     job.mode = environment("POBI_CPU_MODE");
+    job.sanitize = sanitizing();
     return fetch(job);
   }
 
@@ -87,7 +88,18 @@ class Code final : public ModuleCode {
   std::optional<ModuleIndex> index_;
 };
 
+bool read_sanitize_setting() {
+  const std::string value = environment("POBI_SANITIZE");
+  if (value.empty() || value == "0" || value == "1") return value == "1";
+  throw Error(ErrorKind::kUnsupported, "POBI_SANITIZE is \"" + value + "\"; set it to 1 or 0");
+}
+
 }  // namespace
+
+bool sanitizing() {
+  static const bool is_on = read_sanitize_setting();
+  return is_on;
+}
 
 std::shared_ptr<ModuleCode> ModuleCode::borrow(const void* image) { return std::make_shared<Code>(image); }
 

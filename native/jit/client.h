@@ -34,6 +34,9 @@ class Error : public std::runtime_error {
   ErrorKind kind_;
 };
 
+// Whether POBI_SANITIZE asks for checked kernels. It is read once, since memory is laid out to suit.
+bool sanitizing();
+
 using Shape = std::array<uint32_t, 3>;
 
 // The index mirrors pobi/ir/interface.py, which explains the fields.
@@ -111,7 +114,7 @@ class ModuleCode {
   virtual KernelAttributes attributes(std::string_view kernel) = 0;
 
   // The kernel for the CPU, in the format of core/kernel_abi.h. With no `block` it serves any shape.
-  // POBI_CPU and POBI_CPU_MODE apply.
+  // POBI_CPU, POBI_CPU_MODE and POBI_SANITIZE apply.
   virtual std::string cpu_image(std::string_view kernel, std::optional<Shape> block) = 0;
 };
 

@@ -8,7 +8,7 @@
 
 namespace pobi::jit {
 
-constexpr uint32_t kProtocolVersion = 1;
+constexpr uint32_t kProtocolVersion = 2;
 
 enum class Task : uint32_t { kIdentify, kIndex, kAttributes, kCpuImage, kLinkInput, kLink, kSource };
 
@@ -20,6 +20,7 @@ struct Job {
   Shape block = {};
   std::string instruction_set;
   std::string mode;
+  bool sanitize = false;
 
   std::string encode() const;
 };

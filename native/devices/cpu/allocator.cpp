@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "devices/cpu/sanitizer/guarded_memory.h"
+#include "jit/client.h"
+
 namespace pobi::cpu {
 namespace {
 
@@ -43,10 +46,22 @@ Mapping map_huge(size_t size) {
 
 }  // namespace
 
+Allocator::Allocator(size_t capacity) : capacity_(capacity), is_guarded_(jit::sanitizing()) {}
+
 std::shared_ptr<void> Allocator::allocate(size_t size) {
   std::lock_guard lock(mutex_);
   require(size <= capacity_ - std::min<size_t>(used_, capacity_), Status::kOutOfMemory);
+  if (is_guarded_) return allocate_guarded(size);
   return size <= kLargestSmall ? allocate_small(size_class(size)) : allocate_large(size);
+}
+
+std::shared_ptr<void> Allocator::allocate_guarded(size_t size) {
+  std::shared_ptr<void> block = sanitizer::allocate_guarded(size, sanitizer::Owner::kHost);
+  used_ += size;
+  return {block.get(), [this, size, block](void*) mutable {
+            block.reset();
+            used_ -= size;
+          }};
 }
 
 char* Allocator::carve(size_t size) {

@@ -15,7 +15,7 @@ namespace pobi::cpu {
 
 class Allocator {
  public:
-  explicit Allocator(size_t capacity) : capacity_(capacity) {}
+  explicit Allocator(size_t capacity);
 
   std::shared_ptr<void> allocate(size_t size);
   size_t used() const { return used_; }
@@ -23,11 +23,13 @@ class Allocator {
  private:
   std::shared_ptr<void> allocate_small(size_t size);
   std::shared_ptr<void> allocate_large(size_t size);
+  std::shared_ptr<void> allocate_guarded(size_t size);
   char* carve(size_t size);
   Mapping take_mapping(size_t size);
   void keep_mapping(Mapping mapping);
 
   const size_t capacity_;
+  const bool is_guarded_;
   std::atomic<size_t> used_{0};
   std::recursive_mutex mutex_;  // a shared_ptr that cannot be built calls its deleter
 

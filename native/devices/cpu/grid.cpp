@@ -11,6 +11,7 @@
 #include "core/threads.h"
 #include "devices/cpu/faults.h"
 #include "devices/cpu/resident.h"
+#include "devices/cpu/sanitizer/launch_check.h"
 
 namespace pobi::cpu {
 namespace {
@@ -32,12 +33,6 @@ constexpr uint64_t kImpatience = 100;
 // As many blocks as a multiprocessor holds, which is the most that a program may expect to run at once.
 constexpr uint32_t kMaxResidentsPerProcessor = 32;
 constexpr uint32_t kLeastResidentLimit = 256;
-
-// What the threads of a cooperative launch find through %envreg1 and %envreg2.
-struct GridWorkspace {
-  uint32_t size = sizeof(GridWorkspace);
-  uint32_t barrier = 0;
-};
 
 class GridJob final : public Job {
  public:
@@ -226,6 +221,8 @@ void run_grid(const Launch& launch, Services& services, Workers& workers) {
   KernelLaunch described = describe_launch(launch, image, parameters, workers.threads());
   alignas(64) GridWorkspace workspace;
   if (launch.geometry.cooperative) described.grid_workspace = &workspace;
+  std::optional<sanitizer::LaunchCheck> check;
+  if (image.sites) described.check = &check.emplace(image, described, services);
   claim_fault_signals();
 
   uint64_t blocks = volume(launch.geometry.grid);
@@ -238,6 +235,7 @@ void run_grid(const Launch& launch, Services& services, Workers& workers) {
     ++image.brief_launches;
     image.brief_blocks = std::max<uint64_t>(image.brief_blocks, blocks);
   }
+  if (check) check->finish();
 }
 
 }  // namespace pobi::cpu

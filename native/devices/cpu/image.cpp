@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "devices/cpu/imports.h"
+#include "devices/cpu/sanitizer/findings.h"
 
 namespace pobi::cpu {
 namespace {
@@ -50,6 +51,11 @@ Image::Image(std::string kernel_name, const std::string& bytes)
     require_intact(import.offset + sizeof(void*) <= header.code_size, kernel);
     void* address = resolve({import.name, strnlen(import.name, sizeof import.name)}, kernel);
     std::memcpy(code_.data() + import.offset, &address, sizeof address);
+  }
+  size_t code_end = sizeof header + header.import_count * sizeof(KernelImport) + header.code_size;
+  if (bytes.size() > code_end) {
+    sites.emplace(std::string_view(bytes).substr(code_end));
+    sanitizer::summarize_at_exit();  // now, since the launch may still be queued when the host exits
   }
   __builtin___clear_cache(code_.data(), code_.data() + code_.size());
   if (mprotect(code_.data(), code_.size(), PROT_READ | PROT_EXEC) != 0) {

@@ -7,6 +7,7 @@
 #include "core/device.h"
 #include "core/kernel_abi.h"
 #include "devices/cpu/mapping.h"
+#include "devices/cpu/sanitizer/launch_check.h"
 
 namespace pobi::cpu {
 
@@ -15,10 +16,14 @@ class Image : public Executable {
   Image(std::string kernel, const std::string& bytes);
 
   uint32_t static_shared_size() const override { return header.shared_size; }
-  KernelEntry entry() const { return reinterpret_cast<KernelEntry>(code_.data() + header.entry_offset); }
+  KernelEntry entry() const { return sites ? sanitizer::run_block : compiled_entry(); }
+  KernelEntry compiled_entry() const {
+    return reinterpret_cast<KernelEntry>(code_.data() + header.entry_offset);
+  }
 
   const std::string kernel;
   const KernelImageHeader header;
+  std::optional<sanitizer::SiteTable> sites;  // if it is sanitized
 
   // How many of the latest launches were over too soon for helpers to be of use, and their largest grid.
   mutable std::atomic<uint32_t> brief_launches{0};

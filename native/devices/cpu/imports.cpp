@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "core/threads.h"
+#include "devices/cpu/sanitizer/launch_check.h"
 
 namespace pobi::cpu {
 namespace {
@@ -51,6 +52,7 @@ void* find_service(std::string_view name) {
   if (name == "pobi_free") return reinterpret_cast<void*>(release);
   if (name == "pobi_clock") return reinterpret_cast<void*>(now_ns);
   if (name == "pobi_idle") return reinterpret_cast<void*>(idle);
+  if (name == "pobi_sanitize") return reinterpret_cast<void*>(sanitizer::take_event);
   return nullptr;
 }
 

@@ -47,7 +47,9 @@
 #endif
 
 /* How pobi's own headers declare their small functions. */
-#define POBI_DEVICE __device__ __forceinline__
+// With `nodebug`, a function's code counts as part of the caller's line, which is the one that a report
+// should name.
+#define POBI_DEVICE __device__ __forceinline__ __attribute__((nodebug))
 #define POBI_HOST_DEVICE __host__ __device__ __forceinline__
 
 /* CCCL uses all of NVTX if it finds the header, and ours has only markers and ranges. Under any compiler,

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Mapping, Sequence
 
-from pobi.launcher.environment import inherited_environment, program_environment
+from pobi.launcher.environment import inherited_environment, is_sanitizing, program_environment
 from pobi.launcher.start import StartError, start, start_image
 
 
@@ -17,6 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", metavar="D", help="a device that `pobi devices` lists (default: cpu)")
     parser.add_argument("--cpu-devices", metavar="N", help="offer the CPU as N devices (default: 1)")
     parser.add_argument("--capability", metavar="X.Y", help="the compute capability to report (default: 8.0)")
+    parser.add_argument(
+        "--sanitize", action="store_true", help="report bad accesses, shared-memory races and deadlocks"
+    )
     parser.add_argument(
         "--nvcc", metavar="OPTIONS", action="append", default=[], help="options and more inputs for the build"
     )
@@ -35,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
     given = inherited_environment()
     if arguments.cpu_devices is not None:
         given["POBI_CPU_DEVICES"] = arguments.cpu_devices
+    if arguments.sanitize:
+        given["POBI_SANITIZE"] = "1"
     environment = program_environment(given, arguments.device, arguments.capability)
     try:
         if is_source:
@@ -68,9 +73,9 @@ def _build_and_start(command: Sequence[str], options: str, environment: Mapping[
 
     source, *program_arguments = command
     try:
-        executable = executable_for(
-            source, split_words(options, "--nvcc"), environment.get("POBI_CAPABILITY", "")
-        )
+        words = ["-lineinfo"] if is_sanitizing(environment) else []
+        words += split_words(options, "--nvcc")
+        executable = executable_for(source, words, environment.get("POBI_CAPABILITY", ""))
     except CompileError as error:
         report(error.log)
         return 1

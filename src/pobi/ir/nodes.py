@@ -79,6 +79,7 @@ class Attrs(NamedTuple):
     ordering: Ordering = Ordering.WEAK
     scope: Scope = Scope.DEVICE
     invariant: bool = False
+    aligned: bool = False
     combine: Combine = Combine.ADD
     special: Special = Special.THREAD_X
     service: Service = Service.PRINTF

@@ -138,9 +138,10 @@ class Op(Enum):
     SERVICE = _row("* -> i64", "Asks the runtime for a service. Operands are i64.", "service", Effect.WRITE)
     CALL = _row("* -> *", "Calls a function of the program.", "callee", Effect.CONVERGENT)
 
-    # Block barriers wait for every thread that has not exited, at whichever barrier it is.
-    BARRIER = _row("->", "Waits for the block and orders its memory.", "", Effect.CONVERGENT)
-    BARRIER_COUNT = _row("pred -> i32", "A barrier that counts true operands.", "", Effect.CONVERGENT)
+    # Block barriers wait for every thread that has not exited, at whichever barrier it is. `aligned` is
+    # the program's promise that they are all at this one.
+    BARRIER = _row("->", "Waits for the block and orders its memory.", "aligned", Effect.CONVERGENT)
+    BARRIER_COUNT = _row("pred -> i32", "A barrier that counts true operands.", "aligned", Effect.CONVERGENT)
 
     # A named barrier has a number below 16 and a count of threads, or zero for all. A warp arrives when its
     # live lanes have, and counts as 32 threads. The two operations above use barrier 0.

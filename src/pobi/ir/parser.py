@@ -19,7 +19,7 @@ from pobi.ir.interface import KernelInterface, Parameter
 from pobi.ir.layout import align_up
 from pobi.ir.nodes import NO_ATTRS, Attrs, Block, Cell, Const, Edge, Function, Instr, Program, Value, Variable
 from pobi.ir.ops import Effect, Op
-from pobi.ir.printer import PLAIN_NAME, natural_size
+from pobi.ir.printer import FLAGS, PLAIN_NAME, natural_size
 from pobi.ir.products import Product
 from pobi.ir.signatures import TYPE_NAMED, implied_types
 from pobi.ir.types import Space, Type
@@ -296,7 +296,7 @@ class _InstrReader:
 
     def _attrs(self, op: Op, suffixes: list[str]) -> Attrs:
         line = self._line
-        flags = {"ftz", "invariant"}.intersection(op.attrs)
+        flags = set(FLAGS).intersection(op.attrs)
         choices: dict[str, tuple[str, Any]] = {flag: (flag, True) for flag in flags}
         for name in _FORM_READERS.keys() & op.attrs:
             for suffix in suffixes:

@@ -15,6 +15,7 @@ from pobi.ir.signatures import implied_types
 from pobi.ir.types import Type
 
 PLAIN_NAME = r"[\w$.]+"
+FLAGS = ("ftz", "invariant", "aligned")
 
 # These say what the instruction does, so even their defaults are written.
 _ALWAYS_SHOWN = ("combine", "special", "service", "fault")
@@ -149,7 +150,7 @@ def _mnemonic(instr: Instr) -> str:
         value = getattr(instr.attrs, name)
         if name in _ALWAYS_SHOWN or (name in _OPTIONAL and value != getattr(NO_ATTRS, name)):
             words.append(str(value))
-    return ".".join(words + [flag for flag in ("ftz", "invariant") if getattr(instr.attrs, flag)])
+    return ".".join(words + [flag for flag in FLAGS if getattr(instr.attrs, flag)])
 
 
 def _number(constant: Const) -> str:

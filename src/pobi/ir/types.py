@@ -131,6 +131,7 @@ class Service(StrEnum):
     ASSERT = "assert"  # (message, file, line, function, block x, y, z, thread x, y, z); only prints
     MALLOC = "malloc"  # (size) -> pointer, or null
     FREE = "free"  # (pointer)
+    SANITIZE = "sanitize"  # (site, up to four more): see `sanitizer/sites.py`
 
 
 class Fault(StrEnum):

@@ -244,7 +244,8 @@ def _check_particulars(instr: Instr) -> None:
         reduces = attrs.combine not in (Combine.EXCHANGE, Combine.INC, Combine.DEC)
         _require(reduces, f"{attrs.combine} is not a reduction")
     elif op is Op.SERVICE:
-        _require_types(instr.args, [Type.I64] * _SERVICE_OPERANDS[attrs.service], "the operands")
+        count = _SERVICE_OPERANDS.get(attrs.service, len(instr.args))
+        _require_types(instr.args, [Type.I64] * count, "the operands")
     elif op is Op.SWITCH:
         _require(len(set(attrs.cases)) == len(attrs.cases), "a case appears twice")
         largest = instr.args[0].type.all_ones

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pobi.jit import wire
 
 # Covers the messages and every payload. The libraries name theirs when they start the worker.
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 
 
 class Task(IntEnum):
@@ -44,6 +44,7 @@ class Job(NamedTuple):
     block: tuple[int, int, int]  # zeros for any shape
     instruction_set: str
     mode: str
+    sanitize: bool
 
 
 class Request(NamedTuple):
@@ -74,6 +75,7 @@ def _decode_job(reader: wire.Reader) -> Job:
         block=(reader.u32(), reader.u32(), reader.u32()),
         instruction_set=reader.text(),
         mode=reader.text(),
+        sanitize=bool(reader.u32()),
     )
 
 

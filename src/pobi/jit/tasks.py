@@ -8,6 +8,7 @@ from pobi.ir.layout import pack, shared_layout
 from pobi.jit import wire
 from pobi.jit.index import encode_index
 from pobi.jit.protocol import Job, Task
+from pobi.jit.sites import encode_sites
 from pobi.ptx import PtxModule
 from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions, Mode
 
@@ -52,8 +53,13 @@ class OpenModule:
             instruction_set=_setting("POBI_CPU", job.instruction_set, INSTRUCTION_SETS),
             block=job.block if any(job.block) else None,
             mode=Mode(_setting("POBI_CPU_MODE", job.mode, list(Mode))),
+            sanitize=job.sanitize,
         )
-        return compile_kernel(self._ptx.translate(job.kernel), options).image
+        program = self._ptx.translate(job.kernel)
+        compiled = compile_kernel(program, options)
+        if not job.sanitize:
+            return compiled.image
+        return compiled.image + encode_sites(compiled.sites, program.interface, self._ptx)
 
 
 def _setting(variable: str, value: str, choices: Sequence[str]) -> str:

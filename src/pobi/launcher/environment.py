@@ -52,6 +52,7 @@ def program_environment(
         _check_device(environment["POBI_DEVICE"], cpu_devices)
     if capability is not None or base.get("POBI_CAPABILITY"):
         parse_capability(environment["POBI_CAPABILITY"])
+    is_sanitizing(environment)
 
     environment["POBI_PYTHON"] = base.get("POBI_PYTHON") or sys.executable
     environment["LD_AUDIT"] = _auditors(base.get("LD_AUDIT", ""))
@@ -59,6 +60,13 @@ def program_environment(
     if _TLS_TUNABLE not in tunables:
         environment["GLIBC_TUNABLES"] = f"{tunables}:{_TLS_TUNABLE}={_TLS_RESERVE}".lstrip(":")
     return environment
+
+
+def is_sanitizing(environment: Mapping[str, str]) -> bool:
+    setting = environment.get("POBI_SANITIZE", "")
+    if setting not in ("", "0", "1"):
+        raise PobiError(f"POBI_SANITIZE is {setting!r}. Set it to 1 or 0.")
+    return setting == "1"
 
 
 def parse_capability(text: str) -> int:

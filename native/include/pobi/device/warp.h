@@ -12,11 +12,12 @@ POBI_DEVICE unsigned __ballot_sync(unsigned mask, int predicate) {
 }
 
 // shfl's last operand holds the bits that select a segment, above the last lane that may be read within one.
-#define POBI_SHUFFLE(_Tp, name, mode, Lane, bound)                                                        \
-  POBI_DEVICE _Tp name(unsigned mask, _Tp value, Lane lane, int width = 32) {                             \
-    int segments = (32 - width) << 8 | bound;                                                             \
-    return __pobi::move_words(                                                                            \
-        value, [=](unsigned word) { return __nvvm_shfl_sync_##mode##_i32(mask, word, lane, segments); }); \
+#define POBI_SHUFFLE(_Tp, name, mode, Lane, bound)                                 \
+  POBI_DEVICE _Tp name(unsigned mask, _Tp value, Lane lane, int width = 32) {      \
+    int segments = (32 - width) << 8 | bound;                                      \
+    return __pobi::move_words(value, [=](unsigned word) __attribute__((nodebug)) { \
+      return __nvvm_shfl_sync_##mode##_i32(mask, word, lane, segments);            \
+    });                                                                            \
   }
 
 #define POBI_WARP_FUNCTIONS(_Tp, Bits, bits)                                                   \

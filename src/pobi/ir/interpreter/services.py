@@ -5,6 +5,7 @@ import re
 import struct
 from collections.abc import Sequence
 
+from pobi.errors import UnsupportedError
 from pobi.ir.interpreter.launch import AccessError, Launch
 from pobi.ir.interpreter.memory import read
 from pobi.ir.layout import align_up
@@ -32,6 +33,8 @@ def serve(launch: Launch, service: Service, args: Sequence[int]) -> int:
         case Service.FREE:
             launch.allocations.pop(args[0], None)
             _libc.free(args[0])
+        case Service.SANITIZE:
+            raise UnsupportedError("the interpreter checks accesses by itself; give it the plain kernel")
     return 0
 
 

@@ -1,6 +1,7 @@
 """Inlines every call that is not recursive, as far as a budget for growth allows."""
 
 from collections import Counter
+from collections.abc import Callable
 from graphlib import TopologicalSorter
 
 from pobi.ir.builder import Builder
@@ -14,7 +15,11 @@ _GROWTH_BUDGET = 8000
 _ALWAYS_INLINED_SIZE = 12
 
 
-def run(program: Program) -> bool:
+# Gives the line for an instruction's copy, from its own line and the call's.
+LineOfCopy = Callable[[int, int], int]
+
+
+def run(program: Program, line_of_copy: LineOfCopy | None = None) -> bool:
     calls = {name: _callees(function) for name, function in program.functions.items()}
     recursive = recursive_functions(program)
     sites = sum(calls.values(), Counter())
@@ -25,7 +30,7 @@ def run(program: Program) -> bool:
     inlined: dict[str, Function] = {}
     for name in callees_first.static_order():
         function = program.functions[name]
-        _inline_into(function, inlined)
+        _inline_into(function, inlined, line_of_copy)
         simplify.run(function)
         size = sum(len(block.instrs) for block in function.blocks)
         growth = 0 if size <= _ALWAYS_INLINED_SIZE else size * (sites[name] - 1)
@@ -59,7 +64,7 @@ def _reached_from(caller: str, graph: dict[str, set[str]]) -> set[str]:
     return reached
 
 
-def _inline_into(caller: Function, callees: dict[str, Function]) -> None:
+def _inline_into(caller: Function, callees: dict[str, Function], line_of_copy: LineOfCopy | None) -> None:
     for block in isolate(caller, lambda instr: instr.op is Op.CALL and instr.attrs.callee in callees):
         call, *rest = block.instrs
         callee = callees[call.attrs.callee]
@@ -67,6 +72,9 @@ def _inline_into(caller: Function, callees: dict[str, Function]) -> None:
         for result in call.results:
             result.instr = None
         body = _copy_body(callee, continuation)
+        if line_of_copy is not None:
+            for instr in (instr for copy in body for instr in copy.instrs):
+                instr.line = line_of_copy(instr.line, call.line)
         block.instrs = []
         Builder(caller, block).jump(body[0], *call.args)
         caller.blocks += [*body, continuation]

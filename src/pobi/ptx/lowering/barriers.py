@@ -1,7 +1,7 @@
 """Barriers for a warp, a block, a part of one, and a cluster (PTX ISA 9.7.13.1 to 9.7.13.3)."""
 
 from pobi.errors import InvalidPtxError
-from pobi.ir.nodes import Const, Value
+from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import BARRIER_NUMBERS, Op
 from pobi.ir.types import WARP_SIZE, Type
 from pobi.ptx.lowering.emitter import Emitter
@@ -22,9 +22,10 @@ def barrier(code: Emitter, form: Form) -> None:
     elif form.require_one("sync arrive") == "arrive":
         code.emit(Op.NAMED_ARRIVE, _read_barrier(code, form, form.operands(2)))
     else:
+        attrs = _take_alignment(form)
         number, threads = _read_barrier(code, form, form.operands(1, 2))
         if number == _ZERO and threads == _ZERO:
-            code.emit(Op.BARRIER, [])
+            code.emit(Op.BARRIER, [], attrs=attrs)
         else:
             code.op(Op.NAMED_BARRIER, number, threads, _FALSE)
 
@@ -34,14 +35,19 @@ def counting_barrier(code: Emitter, form: Form) -> None:
     form.require_one("red")
     mode = form.require_one("popc" if form.type.name == "u32" else "and or")
     d, *operands, c = form.operands(3, 4)
+    attrs = _take_alignment(form)
     number, threads = _read_barrier(code, form, operands)
     vote = code.read(c, Type.PRED)
     vote = code.invert(vote) if mode == "and" else vote
     if number == _ZERO and threads == _ZERO:
-        count = code.op(Op.BARRIER_COUNT, vote)
+        count = code.op(Op.BARRIER_COUNT, vote, attrs=attrs)
     else:
         count = code.op(Op.NAMED_BARRIER, number, threads, vote)
     code.write(d, count if mode == "popc" else code.op(Op.EQ if mode == "and" else Op.NE, count, 0))
+
+
+def _take_alignment(form: Form) -> Attrs:
+    return Attrs(aligned=form.take("aligned") or form.name == "bar")
 
 
 def _read_barrier(code: Emitter, form: Form, operands: list[Operand]) -> tuple[Value, Value]:

@@ -31,6 +31,7 @@ class KernelLaunch(ctypes.Structure):
         ("processor_count", ctypes.c_uint32),
         ("grid_id", ctypes.c_uint64),
         ("grid_workspace", ctypes.c_void_p),
+        ("check", ctypes.c_void_p),
     )
 
 

@@ -27,6 +27,9 @@ from pobi.ir.passes import (
     specialize,
 )
 from pobi.ir.printer import print_program
+from pobi.ir.sanitizer import Sanitizer, needs_general_mode
+from pobi.ir.sanitizer.sites import Sites
+from pobi.ir.types import WARP_SIZE
 from pobi.targets.cpu import abi, flush_mode, x86
 from pobi.targets.cpu.link import LinkedCode, link
 from pobi.targets.cpu.lower_spaces import AREA_STARTS, CONSTANTS_END, SpaceLowering
@@ -44,6 +47,7 @@ class CompiledKernel:
     image: bytes
     mode: str  # "fast" or "general"
     width: int  # threads in one vector
+    sites: Sites  # empty unless it is sanitized
 
 
 def compile_kernel(program: Program, options: CpuOptions, dump: Dump | None = None) -> CompiledKernel:
@@ -61,7 +65,10 @@ class _Compilation:
 
     def run(self) -> CompiledKernel:
         self._show("input")
-        inline_calls.run(self._program)
+        sanitizer, sanitizes = Sanitizer(), self._options.sanitize
+        inline_calls.run(self._program, sanitizer.sites.line_of_copy if sanitizes else None)
+        if sanitizes:
+            sanitizer.begin(self._program)
         local = lower_calls.run(self._program)
         self._show("lower_calls")
         flushes = self._lower_operations()
@@ -70,9 +77,14 @@ class _Compilation:
 
         suspends = any(instr.op in SUSPENSIONS for instr in self._kernel.instructions())
         is_general = self._options.mode is Mode.GENERAL or not _is_reducible(self._kernel)
-        width = self._choose_width(may_be_scalar=not (is_general or suspends))
+        if sanitizes:
+            self._apply("sanitize", sanitizer.finish)
+            is_general |= needs_general_mode(self._kernel)
+        # The sanitizer takes whole warps, and finds each thread's local memory from its number.
+        width = WARP_SIZE if sanitizes else self._choose_width(may_be_scalar=not (is_general or suspends))
+        warps_overlap = suspends or sanitizes
         shared = shared_layout(self._program)
-        spaces = SpaceLowering(shared, local, self._program.interface.parameter_size, width, suspends)
+        spaces = SpaceLowering(shared, local, self._program.interface.parameter_size, width, warps_overlap)
         self._program.variables += [*AREA_STARTS.values(), CONSTANTS_END]
         self._apply("lower_spaces", spaces.run)
         self._apply("simplify", simplify.run)
@@ -94,9 +106,8 @@ class _Compilation:
             local_size=local.size,
             frame_size=vectorized.frame_size,
         )
-        return CompiledKernel(
-            _image(header, self._generate(vectorized.llvm)), "general" if is_general else "fast", width
-        )
+        image = _image(header, self._generate(vectorized.llvm))
+        return CompiledKernel(image, "general" if is_general else "fast", width, sanitizer.sites)
 
     def _lower_operations(self) -> bool:
         """Leave only what LLVM has. Reports whether the processor must flush subnormals."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pobi.ir.nodes import Instr, Value
 from pobi.ir.ops import MATRIX_OPS, Op
-from pobi.ir.types import Type
+from pobi.ir.types import Service, Type
 from pobi.targets.cpu import halves, x86
 from pobi.targets.cpu.addresses import Addresses
 from pobi.targets.cpu.atomics import Atomics
@@ -13,6 +13,7 @@ from pobi.targets.cpu.lane_loops import LaneLoops, interleave
 from pobi.targets.cpu.matrix.calls import MatrixCalls
 from pobi.targets.cpu.memory import Memory
 from pobi.targets.cpu.prefetch import Prefetcher
+from pobi.targets.cpu.sanitizer_calls import SanitizerCalls
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.cpu.warp_ops import WarpOps
 from pobi.targets.llvm import arithmetic
@@ -27,6 +28,7 @@ class Instructions:
         self._first_thread = first_thread
         self._addresses = Addresses(warp, environment)
         self._loops = LaneLoops(warp)
+        self._sanitizer = SanitizerCalls(warp, first_thread)
         memory = Memory(warp, self._addresses, self._loops, Prefetcher(warp, environment))
         atomics = Atomics(warp, self._addresses, self._loops)
         warp_ops = WarpOps(warp)
@@ -113,6 +115,8 @@ class Instructions:
         return [self._environment.address(instr.attrs.variable)]
 
     def _service(self, instr: Instr) -> list[Val]:
+        if instr.attrs.service is Service.SANITIZE:
+            return self._sanitizer.write(instr)
         name = f"pobi_{instr.attrs.service}"
 
         def ask(writer: Writer, args: Val) -> Val:

@@ -20,3 +20,4 @@ class CpuOptions:
     instruction_set: str = "host"
     block: Dim3 | None = None  # None gives code that serves any block shape
     mode: Mode = Mode.AUTO
+    sanitize: bool = False
