@@ -11,6 +11,7 @@
 #include "core/module.h"
 #include "core/peers.h"
 #include "core/platform.h"
+#include "core/textures.h"
 #include "core/thread_state.h"
 #include "core/threads.h"
 
@@ -68,6 +69,7 @@ void Context::reset() {
   handles<Stream>().remove_owned_by(this);
   handles<Event>().remove_owned_by(this);
   for (const auto& module : handles<Module>().remove_owned_by(this)) module->drop_function_handles();
+  drop_arrays_and_textures(*this);
   address_space().remove_owned_by(*this);
   forget_peers(*this);
   services.reset();

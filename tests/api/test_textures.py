@@ -1,15 +1,18 @@
 """Runs each CASE of the array and texture programs in programs/, in a process of its own."""
 
 import re
+import sys
 
 import pytest
 
+from pobi.home import home
 from tests.api.test_programs import PROGRAMS, cases
-from tests.support.programs import run_on_pobi
+from tests.support.programs import cxx, link_flags, run, run_on_pobi
 
 # A pattern for what a case writes on stderr. All others must be silent.
 MESSAGES = {
     "a_surface_traps_by_default": r"pobi: kernel overrun.*\n",
+    "compressed_and_sparse_arrays_are_refused": r"pobi: block-compressed.*\npobi: sparse arrays.*\n",
 }
 
 
@@ -30,3 +33,14 @@ def textures_program(request, build_cuda, tmp_path_factory):
 @pytest.mark.parametrize("case", cases("textures.cu"))
 def test_kernels(textures_program, case):
     check(run_on_pobi(textures_program, case), case)
+
+
+@pytest.fixture(scope="module")
+def arrays_program(tmp_path_factory):
+    output = tmp_path_factory.mktemp("arrays") / "arrays"
+    return cxx(PROGRAMS / "arrays.cpp", output, f"-I{home() / 'include'}", *link_flags("cuda", "cudart"))
+
+
+@pytest.mark.parametrize("case", cases("arrays.cpp"))
+def test_host_calls(arrays_program, case):
+    check(run(arrays_program, case, env={"POBI_PYTHON": sys.executable}), case)

@@ -81,7 +81,7 @@ def test_parameters_are_aligned():
 def test_variables_have_places_and_attributes():
     found = variables(
         """.global .u32 a, b[3]; .const .b8 c[3]; .const .align 8 .f32 d; .shared .u32 s;
-           .visible .global .attribute(.managed) .v2 .f64 m; .global .texref t; .extern .global .u32 e;"""
+           .visible .global .attribute(.managed) .v2 .f64 m; .global .samplerref t; .extern .global .u32 e;"""
     )
     assert {name: (item.space, item.place, item.size, item.managed) for name, item in found.items()} == {
         "a": (Space.GLOBAL, 0, 4, False),

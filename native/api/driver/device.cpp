@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "api/face.h"
+#include "api/texture_limits.h"
 #include "core/inventory.h"
 #include "core/limits.h"
 
@@ -55,9 +56,6 @@ int attribute_value(CUdevice_attribute attribute, CUdevice device) {
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: return 64 << 10;
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH: return INT_MAX;
-    case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
-    case CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT: return 512;
-    case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT: return 32;
     case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT:
     case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: return 2;
     case CU_DEVICE_ATTRIBUTE_GPU_OVERLAP:
@@ -91,7 +89,7 @@ int attribute_value(CUdevice_attribute attribute, CUdevice device) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT: return 1;
     case CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID: return -1;
-    default: return 0;
+    default: return texture_limit(attribute);
   }
 }
 

@@ -1,5 +1,6 @@
 // Choosing and describing devices.
 #include "api/face.h"
+#include "api/texture_limits.h"
 #include "core/thread_state.h"
 
 namespace pobi::runtime {
@@ -35,6 +36,7 @@ Properties describe(int device) {
   properties.textureAlignment = attribute_of(device, cudaDevAttrTextureAlignment);
   properties.texturePitchAlignment = attribute_of(device, cudaDevAttrTexturePitchAlignment);
   properties.surfaceAlignment = attribute_of(device, cudaDevAttrSurfaceAlignment);
+  add_texture_limits(properties);
   properties.multiProcessorCount = attribute_of(device, cudaDevAttrMultiProcessorCount);
   properties.canMapHostMemory = attribute_of(device, cudaDevAttrCanMapHostMemory);
   properties.concurrentKernels = attribute_of(device, cudaDevAttrConcurrentKernels);
@@ -121,6 +123,7 @@ void cudaGetDeviceProperties(cudaDeviceProp* out, int device) {
 
 void cuda12::cudaGetDeviceProperties_v2(cuda12_types::cudaDeviceProp* out, int device) {
   auto properties = describe<cuda12_types::cudaDeviceProp>(device);
+  properties.maxTexture1DLinear = kMaxLinearTextureWidth;
   properties.clockRate = attribute_of(device, cudaDevAttrClockRate);
   properties.memoryClockRate = attribute_of(device, cudaDevAttrMemoryClockRate);
   properties.deviceOverlap = attribute_of(device, cudaDevAttrGpuOverlap);

@@ -1,5 +1,6 @@
 """Parses the declarations of variables, parameters and functions."""
 
+import ctypes
 import math
 
 from pobi.ir.interface import Dim3
@@ -9,12 +10,14 @@ from pobi.ptx.expressions import parse_count, parse_integer
 from pobi.ptx.initializers import parse_initializer
 from pobi.ptx.source import quote
 from pobi.ptx.syntax import FunctionDeclaration, Signature, VariableDeclaration
+from pobi.ptx.texture_descriptor import DescriptorKind, TextureDescriptor
 from pobi.ptx.tokens import END, Tokens
 
 LINKAGES = frozenset({".extern", ".visible", ".weak", ".common"})
 SPACES = frozenset(f".{space}" for space in limits.VARIABLE_BYTES)
 
 _OPAQUE_TYPES = frozenset({".texref", ".samplerref", ".surfref"})
+_REFERENCES = {".texref": DescriptorKind.TEXTURE, ".surfref": DescriptorKind.SURFACE}
 _CALL_HINTS = frozenset({".abi_preserve", ".abi_preserve_control"})
 _TUNING_HINTS = frozenset({".minnctapersm", ".maxnctapersm", ".maxnreg", ".maxclusterrank", ".local_maxnreg"})
 _LARGEST_COUNT = (1 << 32) - 1
@@ -42,7 +45,8 @@ def parse_qualifiers(tokens: Tokens) -> VariableDeclaration:
         elif word in VECTOR_LENGTHS:
             common.vector_length = VECTOR_LENGTHS[tokens.take()[1:]]
         elif tokens.next in _OPAQUE_TYPES:
-            tokens.take()
+            kind = _REFERENCES.get(tokens.take())
+            common.data = kind.to_bytes(4, "little") if kind else b""
             is_opaque = True
         elif word == "align":
             common.align = _parse_alignment(tokens)
@@ -74,6 +78,10 @@ def parse_declarator(tokens: Tokens, common: VariableDeclaration) -> VariableDec
             tokens.enclosed("{", lambda: _skip_opaque_property(tokens), "}")
         else:
             parse_initializer(tokens, variable)
+    if variable.type is None and variable.data and variable.space == "global":
+        # A reference is a descriptor, which starts with its kind. The driver fills in the rest.
+        variable.type = DATA_TYPES["b8"]
+        variable.dimensions.append(ctypes.sizeof(TextureDescriptor))
     limit = limits.VARIABLE_BYTES[variable.space]
     if variable.size > limit:
         raise tokens.invalid(

@@ -27,7 +27,7 @@ class AddressField:
 
 @dataclass(eq=False)
 class VariableDeclaration:
-    """A variable or a formal parameter. `type` is None for a texture, sampler or surface reference."""
+    """A variable or a formal parameter. `type` is None for a sampler, or a parameter that is a reference."""
 
     name: str
     line: int

@@ -77,7 +77,7 @@ class ProgramSymbols:
 
     def _make_variable(self, declaration: VariableDeclaration) -> Variable:
         if declaration.type is None:
-            raise UnsupportedError("pobi has no textures or surfaces yet")
+            raise UnsupportedError("pobi has no samplers, and its texture references must be .global")
         if declaration in self.linker.places:
             name, place = self.linker.names[declaration], self.linker.places[declaration]
             return Variable(name, SPACES[declaration.space], declaration.size, declaration.align, place)
