@@ -4,11 +4,17 @@ import os
 
 import pytest
 
+from tests.support import sanitizers
 from tests.support.programs import nvcc, pobi_nvcc
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow tests that are marked `full`")
+    parser.addoption("--native-sanitizer", choices=sanitizers.KINDS, help="what POBI_HOME was built with")
+
+
+def pytest_configure(config):
+    sanitizers.active = config.getoption("--native-sanitizer")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -25,9 +25,7 @@ function(add_pobi_library target)
   add_library(${target} SHARED ${ARGN})
   add_dependencies(${target} pobi_generated)
   target_include_directories(${target} PRIVATE ${native} ${generated})
-  # Hosts bring their own libstdc++.
-  target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--no-undefined LINKER:--as-needed
-                      LINKER:--enable-new-dtags)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:--as-needed LINKER:--enable-new-dtags)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN" BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS ${target} LIBRARY DESTINATION lib64)
 endfunction()

@@ -9,15 +9,20 @@ from pathlib import Path
 import pytest
 
 from pobi.home import home
+from tests.support import sanitizers
 
 POBI = (sys.executable, "-m", "pobi")
 TIME_LIMIT = 300  # seconds; it only turns a hang into a failure
+
+_built = set()
 
 
 def run(*command, env=None, **options):
     """Run a command to its end and capture its output as text. `env` adds to the environment."""
     options = {"capture_output": True, "text": True, "timeout": TIME_LIMIT, **options}
     environment = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+    if command[0] in _built:
+        command = (*sanitizers.prefix(), *command)
     return subprocess.run([os.fspath(word) for word in command], env=environment, **options)
 
 
@@ -28,12 +33,13 @@ def pobi(*arguments, **options):
 
 def run_on_pobi(program, *arguments, flags=(), **options):
     """Run `pobi run FLAGS -- PROGRAM ARGUMENTS`."""
-    return pobi("run", *flags, "--", program, *arguments, **options)
+    return pobi("run", *flags, "--", *sanitizers.prefix(), program, *arguments, **options)
 
 
 def _build(*command):
     result = run(*command)
     assert result.returncode == 0, f"{' '.join(result.args)}\n{result.stdout}{result.stderr}"
+    _built.add(command[-1])
 
 
 def _source_files(sources, output, suffix):
@@ -75,6 +81,8 @@ def nvcc(sources, output, *flags):
 def cxx(sources, output, *flags):
     """Build host code with the C++ compiler, and return `output`."""
     compiler = os.environ.get("CXX", "c++")
+    if sanitizers.active:
+        flags = (f"-fsanitize={sanitizers.active}", *flags)
     _build(compiler, "-std=c++17", *_source_files(sources, output, ".cpp"), *flags, "-o", output)
     return output
 
