@@ -1,5 +1,6 @@
 """The CPU target's pipeline, from a program to an image that the core can load."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,7 +8,7 @@ from functools import partial
 from pobi.ir.cfg import Dominators
 from pobi.ir.edit import isolate
 from pobi.ir.layout import shared_layout
-from pobi.ir.lockstep import expose_shapes, general_mode, split_inductions
+from pobi.ir.lockstep import expose_shapes, general_mode, pace_warps, split_inductions
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.lockstep.schedule import SUSPENSIONS
 from pobi.ir.loops import find_loops
@@ -40,6 +41,8 @@ from pobi.targets.cpu.vectorize import vectorize
 from pobi.targets.cpu.width import is_faster_scalar, sees_warps, vector_width
 
 Dump = Callable[[str, str], None]
+
+_MAX_BLOCK_THREADS = 1024
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,8 @@ class _Compilation:
         self._apply("simplify", simplify.run)
 
         analysis = None if is_general else self._analyze(width)
+        if analysis and suspends and self._pace_warps(analysis):
+            analysis = self._analyze(width)
         if analysis is None or not analysis.is_safe():
             is_general = True
             self._apply("normalize_loops", normalize_loops.run)
@@ -134,6 +139,11 @@ class _Compilation:
         if may_be_scalar and not sees_warps(kernel) and find_loops(Dominators(kernel.entry)):
             return 1 if is_faster_scalar(kernel, self._analyze(width), self._machine) else width
         return width
+
+    def _pace_warps(self, analysis: Analysis) -> bool:
+        threads = math.prod(self._options.block or [_MAX_BLOCK_THREADS])
+        pace = partial(pace_warps.run, analysis=analysis, threads=threads)
+        return threads > analysis.width and self._apply("pace_warps", pace)
 
     def _analyze(self, width: int) -> Analysis:
         self._apply("normalize_loops", normalize_loops.run)
