@@ -116,19 +116,25 @@ def mutate(rng, text):
     return "".join(pieces)
 
 
+def declarations_for(text):
+    return [lines for names, lines in DECLARATIONS.items() if re.search(rf"\b(?:{names})\b", text)]
+
+
+def assemble(statements, declarations):
+    return kernel("\n".join([demand.PRELUDE, *statements, "end:"]), "\n".join(declarations))
+
+
 def generate(rng):
     if rng.random() < 0.1:
         return mutate(rng, rng.choice([DEBUG_PTX, OLD_PTX, TRITON_PTX])).encode()
     statements = [rng.choice(rng.choice([STATEMENTS, DEMANDED])) for _ in range(rng.randint(1, 3))]
     statements = list(dict.fromkeys(statements))
-    text = " ".join(statements)
-    declarations = [lines for names, lines in DECLARATIONS.items() if re.search(rf"\b(?:{names})\b", text)]
-    declarations += rng.sample(TOP_LEVEL, rng.choice([0, 0, 1, 2]))
+    declarations = declarations_for(" ".join(statements)) + rng.sample(TOP_LEVEL, rng.choice([0, 0, 1, 2]))
     for _ in range(rng.randint(1, 2)):
         parts = rng.choice([statements, declarations or statements])
         index = rng.randrange(len(parts))
         parts[index] = mutate(rng, parts[index])
-    text = kernel("\n".join([demand.PRELUDE, *statements, "end:"]), "\n".join(declarations))
+    text = assemble(statements, declarations)
     if rng.random() < 0.05:
         text = mutate(rng, text)
     if rng.random() < 0.02:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from pobi.ptx import PtxModule
+from tests.fuzz import ptx
 from tests.support.programs import run
 
 CASES = {"ptx": 1500, "containers": 3000, "driver": 500}
@@ -18,3 +20,8 @@ def test_damaged_input_gives_only_clean_errors(reader, factor, tmp_path):
     assert result.returncode == 0, result.stdout + result.stderr
     tally = result.stdout.splitlines()[-1].lower()
     assert "accepted" in tally and "invalid" in tally
+
+
+def test_the_ptx_is_valid_before_it_is_mutated():
+    for statement in ptx.STATEMENTS:
+        PtxModule([ptx.assemble([statement], ptx.declarations_for(statement) + ptx.TOP_LEVEL)]).check()
