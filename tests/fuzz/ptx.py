@@ -66,6 +66,13 @@ ODDITIES = [
     ],
     *["{", "}", '"', "/*", "//", "\n", "\0", "\r", "\ufeff", "²", "٣", "\x1c", "\xa0", "#", ":", "::", "."],
 ]
+OPERANDS = [
+    *["_", "{}", "{_, _}", "{%r1, %r2}", "{%rd1, %h1, %p1, 1.5}", "%r1|%p1", "_|_", "!%p1", "%p1", "%h1"],
+    *["%rd1", "-1", "1.5", "1 << 40", "k", "top", "out", "argument", "argument[%r1]"],
+    *["%tid", "%clock64", "%is_explicit_cluster"],
+    *["[0]", "[k]", "[%out]", "[argument+99]", "[%rd1, {}]", "[%rd1, %r1]", "[1.5, _, {_, k}]"],
+]
+OPERAND = re.compile(r"(?<=[ (])(?:\[[^]]*\]|\{[^{};]*\}|[^\s,;()]+)(?=[,;)])")
 PIECE = re.compile(r"\s+|[.%$]?[\w$]+(?:::\w+)*|.")
 
 
@@ -88,6 +95,14 @@ KINDS = pieces_by_kind()
 
 
 def mutate(rng, text):
+    operands = list(OPERAND.finditer(text))
+    if operands and rng.random() < 0.3:
+        operand = rng.choice(operands)
+        return text[: operand.start()] + rng.choice(OPERANDS) + text[operand.end() :]
+    return mutate_piece(rng, text)
+
+
+def mutate_piece(rng, text):
     pieces = PIECE.findall(text)
     places = [place for place, piece in enumerate(pieces) if not piece.isspace()]
     if not places:
@@ -107,7 +122,7 @@ def mutate(rng, text):
                 ["", piece + rng.choice(KINDS["."]), piece + rng.choice(KINDS["type"])]
             )
         case 4:
-            pieces[place] = rng.choice([rng.choice(NUMBERS), rng.choice(KINDS["%"]), "{%r1, %r2}", "[%out]"])
+            pieces[place] = rng.choice(rng.choice([NUMBERS, KINDS["%"]]))
         case 5:
             pieces[place:end] = rng.choice([[], pieces[place:end] * 2])
         case 6:  # shows work that grows faster than the text
