@@ -5,13 +5,28 @@ rows are moved as vectors, and a constant shuffle puts the elements in order.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pobi.ir.fragments import Fragment, Place, places
 from pobi.ir.types import WARP_SIZE
 from pobi.targets.cpu.frame import CACHE_LINE
-from pobi.targets.llvm.writer import Kind, Val, Writer
+from pobi.targets.llvm.writer import I64, Kind, Val, Writer
+
+
+class Rows(NamedTuple):
+    """Row i is at `common + own[i]`. A 32-bit address is an offset from `area`."""
+
+    area: Val
+    common: Val
+    own: Val  # a slot
+
+    def pointer(self, writer: Writer, row: int) -> Val:
+        kind = self.common.kind
+        address = writer.op("add", self.common, writer.load(kind, writer.offset(self.own, row * kind.size)))
+        if kind == I64:
+            return writer.cast("inttoptr", address, "ptr")
+        return writer.offset(self.area, writer.resize(address, "i64"))
 
 
 class _Patch(NamedTuple):
@@ -23,7 +38,7 @@ class _Patch(NamedTuple):
         return self.rows.index(place.row) * len(self.columns) + self.columns.index(place.column)
 
 
-def write_load(writer: Writer, layout: Fragment, rows: Sequence[Val], registers: Sequence[Val]) -> None:
+def write_load(writer: Writer, layout: Fragment, rows: Rows, registers: Sequence[Val]) -> None:
     for patch, numbers in _patches(layout).items():
         kind = Kind(f"i{layout.bits}", len(patch.columns))
         whole = writer.concatenate(
@@ -34,7 +49,7 @@ def write_load(writer: Writer, layout: Fragment, rows: Sequence[Val], registers:
             writer.store(writer.permute(whole, positions), registers[number], CACHE_LINE)
 
 
-def write_store(writer: Writer, layout: Fragment, rows: Sequence[Val], registers: Sequence[Val]) -> None:
+def write_store(writer: Writer, layout: Fragment, rows: Rows, registers: Sequence[Val]) -> None:
     kind = Kind(f"i{layout.bits}", WARP_SIZE * layout.per_register)
     for patch, numbers in _patches(layout).items():
         joined = writer.concatenate([writer.load(kind, registers[number], CACHE_LINE) for number in numbers])
@@ -45,8 +60,10 @@ def write_store(writer: Writer, layout: Fragment, rows: Sequence[Val], registers
             writer.store(writer.permute(whole, range(row * width, (row + 1) * width)), start)
 
 
-def _starts(writer: Writer, layout: Fragment, patch: _Patch, rows: Sequence[Val]) -> list[Val]:
-    return [writer.offset(rows[row], patch.columns.start * layout.bits // 8) for row in patch.rows]
+def _starts(writer: Writer, layout: Fragment, patch: _Patch, rows: Rows) -> Iterator[Val]:
+    """Each is worked out just before its use, or else there would be too many for the registers."""
+    for row in patch.rows:
+        yield writer.offset(rows.pointer(writer, row), patch.columns.start * layout.bits // 8)
 
 
 def _contents(layout: Fragment, register: int) -> list[Place]:

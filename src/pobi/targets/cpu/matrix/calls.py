@@ -10,11 +10,11 @@ from pobi.ir.types import WARP_SIZE, Rounding, Type
 from pobi.targets.cpu.environment import Environment
 from pobi.targets.cpu.frame import CACHE_LINE
 from pobi.targets.cpu.matrix import slots
-from pobi.targets.cpu.matrix.accesses import write_load, write_store
+from pobi.targets.cpu.matrix.accesses import Rows, write_load, write_store
 from pobi.targets.cpu.matrix.products import write_product
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm.arithmetic import kind_of
-from pobi.targets.llvm.writer import I8, I64, PTR, VOID, Val, const
+from pobi.targets.llvm.writer import I8, PTR, VOID, Val, const
 
 Terms = tuple[tuple[Value, int], ...]
 
@@ -75,21 +75,9 @@ class MatrixCalls:
             write_product(helper, self._warp.machine, instr.attrs.product, pointers)
         else:
             assert instr.attrs.fragment is not None
-            row_offsets, *registers = pointers
-            start, common = helper.params[-2:]
-
-            def row_pointer(row: int) -> Val:
-                own = helper.load(common.kind, helper.offset(row_offsets, row * common.kind.size))
-                address = helper.op("add", common, own)
-                return (
-                    helper.cast("inttoptr", address, "ptr")
-                    if own.kind == I64
-                    else helper.offset(start, address)
-                )
-
-            rows = [row_pointer(row) for row in range(instr.attrs.fragment.rows)]
+            addresses, *registers = pointers
             write_access = write_load if instr.op is Op.LOAD_MATRIX else write_store
-            write_access(helper, instr.attrs.fragment, rows, registers)
+            write_access(helper, instr.attrs.fragment, Rows(*helper.params[-2:], addresses), registers)
         helper.finish()
 
     # Planning
