@@ -76,8 +76,9 @@ class MatrixCalls:
         else:
             assert instr.attrs.fragment is not None
             addresses, *registers = pointers
+            rows = Rows(area=helper.params[-2], common=helper.params[-1], own=addresses)
             write_access = write_load if instr.op is Op.LOAD_MATRIX else write_store
-            write_access(helper, instr.attrs.fragment, Rows(*helper.params[-2:], addresses), registers)
+            write_access(helper, instr.attrs.fragment, rows, registers)
         helper.finish()
 
     # Planning
