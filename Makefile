@@ -11,7 +11,7 @@ CXX_SOURCES = $(shell find native benchmarks examples tests -type f \
 	\( -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.cu' \))
 
 .NOTPARALLEL:
-.PHONY: install demo test test-full check bench clean
+.PHONY: install demo test test-full check bench bench-llama fuzz clean
 
 install: .venv/installed
 
@@ -58,6 +58,19 @@ check: .venv/strict install
 bench: install .venv-bench/installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.overheads
+
+# Only the kernels are needed, so the packages that llama.cpp depends on are left out.
+build/llama/lib/libggml-cuda.so:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba: see mamba.readthedocs.io"; exit 1; }
+	CONDA_OVERRIDE_CUDA=12.9 micromamba create --yes --quiet --no-deps --prefix ./build/llama \
+		--channel conda-forge 'llama.cpp=7880=cuda129*'
+
+bench-llama: install build/llama/lib/libggml-cuda.so
+	$(BIN)/python -m benchmarks.real_kernels build/llama/lib/libggml-cuda.so $(ARGS)
+
+fuzz: install
+	$(BIN)/python -m tests.fuzz ptx --seconds 600 $(ARGS)
+	$(BIN)/python -m tests.fuzz containers --seconds 600 $(ARGS)
 
 clean:
 	rm -rf build .venv .venv-bench
