@@ -44,6 +44,30 @@ POBI_FORMATS(float, float, cudaChannelFormatKindFloat)
 #undef POBI_FORMAT
 #undef POBI_FORMATS
 
+// The kinds that name their own channels: the normalised ones come as X1, X2 and X4, in that order.
+template <cudaChannelFormatKind _Kind>
+inline cudaChannelFormatDesc cudaCreateChannelDesc() {
+  const int position = _Kind - cudaChannelFormatKindUnsignedNormalized8X1;
+  if (position >= 0 && _Kind <= cudaChannelFormatKindSignedNormalized16X4) {
+    return __pobi::channel_format(1 << position % 3, position % 6 < 3 ? 8 : 16, _Kind);
+  }
+  switch (_Kind) {
+    case cudaChannelFormatKindSigned:
+    case cudaChannelFormatKindUnsigned:
+    case cudaChannelFormatKindFloat:
+    case cudaChannelFormatKindNone: return __pobi::channel_format(0, 0, cudaChannelFormatKindNone);
+    case cudaChannelFormatKindNV12: return __pobi::channel_format(3, 8, _Kind);
+    case cudaChannelFormatKindUnsignedBlockCompressed4:
+    case cudaChannelFormatKindSignedBlockCompressed4: return __pobi::channel_format(1, 8, _Kind);
+    case cudaChannelFormatKindUnsignedBlockCompressed5:
+    case cudaChannelFormatKindSignedBlockCompressed5: return __pobi::channel_format(2, 8, _Kind);
+    case cudaChannelFormatKindUnsignedBlockCompressed6H:
+    case cudaChannelFormatKindSignedBlockCompressed6H: return __pobi::channel_format(3, 16, _Kind);
+    case cudaChannelFormatKindUnsignedNormalized1010102: return cudaCreateChannelDesc(10, 10, 10, 2, _Kind);
+    default: return __pobi::channel_format(4, 8, _Kind);
+  }
+}
+
 inline cudaChannelFormatDesc cudaCreateChannelDescHalf() {
   return __pobi::channel_format(1, 16, cudaChannelFormatKindFloat);
 }

@@ -242,6 +242,14 @@ CASE(every_format_is_converted) {
   check_format<uint8_t, Colors, float4>(kUnsigned, sampling, decode, 1e-6);
 }
 
+CASE(a_format_may_be_normalised_itself) {
+  short texel[] = {-32768, 32767};
+  cudaChannelFormatDesc format = cudaCreateChannelDesc<cudaChannelFormatKindSignedNormalized16X2>();
+  cudaTextureDesc sampling{{}, cudaFilterModePoint, cudaReadModeNormalizedFloat};
+  float4 got = read_one<Colors, float4>(texture_of(in_array(texel, format, {1, 1, 0}), sampling), {});
+  EXPECT(got.x == -1 && got.y == 1, true);
+}
+
 CASE(pitched_bytes_are_filtered_and_have_a_border) {
   std::vector<uchar4> texels(16);
   texels[0] = {0, 51, 255, 255};
