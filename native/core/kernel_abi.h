@@ -47,6 +47,7 @@ enum KernelStatus : uint32_t {
   kKernelBadCall,
   kKernelStackOverflow,
   kKernelDeadlock,
+  kKernelOutsideSurface,
   kKernelPaused,  // pobi_idle asked for it
 };
 

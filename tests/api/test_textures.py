@@ -11,7 +11,7 @@ from tests.support.programs import cxx, link_flags, run, run_on_pobi
 
 # A pattern for what a case writes on stderr. All others must be silent.
 MESSAGES = {
-    "a_surface_traps_by_default": r"pobi: kernel overrun.*\n",
+    "a_surface_traps_by_default": r"pobi: kernel overrun.*: a surface access is out of range.*\n",
     "compressed_and_sparse_arrays_are_refused": r"pobi: block-compressed.*\npobi: sparse arrays.*\n",
 }
 

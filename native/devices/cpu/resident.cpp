@@ -94,6 +94,9 @@ Error Resident::describe(KernelStatus status) const {
                    "the stack overflowed; raise it with cudaDeviceSetLimit(cudaLimitStackSize, bytes)");
     case kKernelDeadlock:
       return error(Status::kLaunchFailed, "its threads wait for each other at different barriers");
+    case kKernelOutsideSurface:
+      return error(Status::kIllegalAddress,
+                   "a surface access is out of range; count x in bytes, or use another boundary mode");
     default: return error(Status::kLaunchFailed, "a thread executed a trap");
   }
 }

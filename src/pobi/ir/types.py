@@ -142,3 +142,4 @@ class Fault(StrEnum):
     BAD_CALL = "bad_call"  # an indirect call to something that is no matching function
     STACK_OVERFLOW = "stack_overflow"
     DEADLOCK = "deadlock"  # threads wait for each other at different barriers or warp operations
+    OUTSIDE_SURFACE = "outside_surface"

@@ -449,7 +449,7 @@ CASE(a_surface_traps_by_default) {
   overrun<<<1, 3>>>(surface);
   OK(cudaDeviceSynchronize());
   overrun<<<1, 4>>>(surface);
-  EXPECT(cudaDeviceSynchronize() != cudaSuccess, true);
+  EXPECT(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
 }
 
 int main(int, char** arguments) { return run_case(arguments[1]); }

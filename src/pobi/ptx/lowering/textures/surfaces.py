@@ -7,7 +7,7 @@ from pobi.errors import InvalidPtxError
 from pobi.ir.builder import Builder
 from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
-from pobi.ir.types import Combine, Ordering, Space, Type
+from pobi.ir.types import Combine, Fault, Ordering, Space, Type
 from pobi.ptx.lowering.atomics import combinations
 from pobi.ptx.lowering.emitter import Emitter, elements_of
 from pobi.ptx.lowering.forms import Form, lowers
@@ -111,7 +111,8 @@ def _access(
         return choose(code, inside, lambda: access(_address(code, place, indices, size)), lambda: zeros)
     outside, after = code.function.add_block(), code.function.add_block()
     code.branch(inside, after, outside)
-    Builder(code.function, outside).emit(Op.TRAP, []).line = code.line
+    code.block = outside
+    code.emit(Op.TRAP, [], attrs=Attrs(fault=Fault.OUTSIDE_SURFACE))
     code.block = after
     return access(_address(code, place, indices, size))
 
