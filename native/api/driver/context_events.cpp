@@ -26,7 +26,7 @@ void cuCtxRecordEvent(CUcontext context, CUevent handle) {
 
 void cuCtxWaitEvent(CUcontext context, CUevent event) {
   std::shared_ptr<Stream> stream = side_stream(context);
-  handles<Event>().get(event)->hold_up(*stream);
+  handles<Event>().get(event)->submit_wait(*stream);
   for (Point& end : stream->outstanding()) hold_up_context(stream->context, std::move(end));
 }
 

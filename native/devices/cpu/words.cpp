@@ -2,6 +2,9 @@
 
 #include <type_traits>
 
+#include "core/status.h"
+#include "devices/cpu/faults.h"
+
 namespace pobi::cpu {
 namespace {
 
@@ -22,13 +25,22 @@ bool attempt_on(Word* address, Kind kind, Word value) {
   }
 }
 
-}  // namespace
-
-bool attempt(const WordOperation& operation) {
+bool attempt_unguarded(const WordOperation& operation) {
   if (operation.size == sizeof(uint64_t)) {
     return attempt_on(static_cast<uint64_t*>(operation.address), operation.kind, operation.value);
   }
   return attempt_on<uint32_t>(static_cast<uint32_t*>(operation.address), operation.kind, operation.value);
+}
+
+}  // namespace
+
+bool attempt(const WordOperation& operation) {
+  claim_fault_signals();
+  bool done = false;
+  if (auto fault = catch_fault([&] { done = attempt_unguarded(operation); })) {
+    throw Error(Status::kIllegalAddress, "a stream's memory operation made " + fault->describe());
+  }
+  return done;
 }
 
 }  // namespace pobi::cpu
