@@ -37,6 +37,20 @@ uint32_t quota_cores() {
   return limited && period ? std::min((quota + period - 1) / period, kMaxThreads) : kMaxThreads;
 }
 
+size_t read_number(const char* path, const std::string& key = "") {
+  return std::strtoull(read_line(path, key).c_str(), nullptr, 10);
+}
+
+// What a container's limit leaves. Cached files give way, so they do not count as used.
+size_t room_in_control_group() {
+  const size_t limit = read_number("/sys/fs/cgroup/memory.max");
+  if (limit == 0) return SIZE_MAX;
+  const size_t charged = read_number("/sys/fs/cgroup/memory.current");
+  const size_t cached = read_number("/sys/fs/cgroup/memory.stat", "active_file") +
+                        read_number("/sys/fs/cgroup/memory.stat", "inactive_file");
+  return limit - std::min(charged - std::min(cached, charged), limit);
+}
+
 uint32_t chosen_count(const std::string& variable, unsigned long limit, uint32_t fallback) {
   const char* chosen = std::getenv(variable.c_str());
   if (!chosen || !*chosen) return fallback;
@@ -65,13 +79,13 @@ uint32_t device_count() { return chosen_count("POBI_CPU_DEVICES", kMaxDevices, 1
 
 size_t total_memory() {
   size_t physical = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-  size_t limit = std::strtoull(read_line("/sys/fs/cgroup/memory.max").c_str(), nullptr, 10);
+  size_t limit = read_number("/sys/fs/cgroup/memory.max");
   return limit ? std::min(physical, limit) : physical;
 }
 
 size_t available_memory() {
-  size_t kibibytes = std::strtoull(read_line("/proc/meminfo", "MemAvailable").c_str(), nullptr, 10);
-  return kibibytes ? kibibytes << 10 : total_memory();
+  size_t kibibytes = read_number("/proc/meminfo", "MemAvailable");
+  return std::min(kibibytes ? kibibytes << 10 : total_memory(), room_in_control_group());
 }
 
 size_t cache_size() {
