@@ -24,6 +24,7 @@ class Batch {
     require(order >= CU_MEMCPY_SRC_ACCESS_ORDER_STREAM && order <= CU_MEMCPY_SRC_ACCESS_ORDER_ANY);
     require_flags(flags, CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE);
     check_copy(copy, kInferred);
+    if (order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL) stream_->check_not_captured();
     copies_.push_back(copy);
     // Pageable memory is always read before a copy's call returns.
     waits_ |= order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL && address_space().find(copy.from.base);
