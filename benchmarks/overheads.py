@@ -20,6 +20,8 @@ from benchmarks.building import (
     build_ptx,
     has_nvidia_nvcc,
 )
+from benchmarks.large_module import SMALL_KERNEL, large_module
+from pobi.containers.fatbin import write_fatbin
 from pobi.ptx import PtxModule
 from pobi.targets.cpu.compiler import compile_kernel
 from pobi.targets.cpu.options import CpuOptions
@@ -28,6 +30,8 @@ _PROGRAMS = FOLDER / "programs"
 # NVIDIA's programs cost more to start, because their static runtime has to be diverted.
 _COMPILER = NVIDIA_NVCC if has_nvidia_nvcc() else POBI_NVCC
 _INSTRUCTION = re.compile(r"^\s+[a-z@][^;]*;", re.MULTILINE)
+_LARGE_MODULE_SIZE = 30_000_000
+_PEAK_MEMORY = re.compile(r"VmHWM:\s*(\d+) kB")
 
 
 def launch_costs(program: Path) -> None:
@@ -38,10 +42,7 @@ def launch_costs(program: Path) -> None:
 
 def start_costs(program: Path, scratch: Path) -> None:
     """Against the same program started directly and making no CUDA call, since it cannot run otherwise."""
-    python = scratch / "python"
-    compiler_started = scratch / "python.started"
-    python.write_text(f'#!/bin/sh\n: > "$0.started"\nexec {shlex.quote(sys.executable)} "$@"\n')
-    python.chmod(0o700)
+    python, compiler_started = _watched_python(scratch)
 
     def run_with(cache: str) -> None:
         _run_on_pobi(program, "once", POBI_CACHE_DIR=cache, POBI_PYTHON=str(python))
@@ -56,6 +57,25 @@ def start_costs(program: Path, scratch: Path) -> None:
     cold = _median_milliseconds(lambda: run_with(tempfile.mkdtemp(dir=scratch)), 3)
     _print_row("added by a warm `pobi run`", warm - direct, "ms")
     _print_row("added by a cold `pobi run`", cold - direct, "ms")
+
+
+def large_module_costs(scratch: Path) -> None:
+    program = build(POBI_NVCC, _PROGRAMS / "first_launch.cpp", "first_launch", "-O2", "-lcuda")
+    ptx = large_module(_LARGE_MODULE_SIZE).encode()
+    module = scratch / "module"
+    for form, image in (("fatbin", write_fatbin(ptx, 80)), ("text", ptx)):
+        module.write_bytes(image)
+        caches = [tempfile.mkdtemp(dir=scratch) for _ in range(3)]
+        for state in ("cold", "warm"):
+            times, peaks = zip(*(_first_launch(program, module, cache) for cache in caches), strict=True)
+            _print_row(f"first launch, 30 MB {form}, {state}", statistics.median(times) * 1e3, "ms")
+            _print_row("  peak memory, with the compiler's", max(peaks) / 1e6, "MB")
+
+
+def registration_cost() -> None:
+    program = build(POBI_NVCC, _PROGRAMS / "registration.cpp", "registration", "-O2")
+    seconds = statistics.median(float(_run_on_pobi(program, "")) for _ in range(5))
+    _print_row("register 24,000 kernels", seconds * 1e3, "ms")
 
 
 def compile_cost(instruction_set: str) -> None:
@@ -74,6 +94,33 @@ def build_cost() -> None:
     source = _PROGRAMS / "empty_launch.cu"
     milliseconds = _median_milliseconds(lambda: build(POBI_NVCC, source, "built_by_pobi", "-O3"), 3)
     _print_row("build a small program", milliseconds, "ms")
+
+
+def _watched_python(scratch: Path) -> tuple[Path, Path]:
+    """An interpreter for the compiler, and the file in which it notes its process id as it starts."""
+    python, note = scratch / "python", scratch / "python.started"
+    python.write_text(f'#!/bin/sh\necho $$ > "$0.started"\nexec {shlex.quote(sys.executable)} "$@"\n')
+    python.chmod(0o700)
+    note.unlink(missing_ok=True)
+    return python, note
+
+
+def _first_launch(program: Path, module: Path, cache: str) -> tuple[float, int]:
+    """The seconds that it took, and the peak memory of the program plus that of its compiler."""
+    python, compiler = _watched_python(module.parent)
+    environment = {**os.environ, "POBI_CACHE_DIR": cache, "POBI_PYTHON": str(python)}
+    command = [str(program), str(module), SMALL_KERNEL]
+    with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        seconds = process.stdout.readline()
+        if not seconds:
+            raise BenchmarkError(f"{program.name} failed")
+        peak = _peak_memory(process.pid)
+        return float(seconds), peak + (_peak_memory(int(compiler.read_text())) if compiler.exists() else 0)
+
+
+def _peak_memory(process_id: int) -> int:
+    return int(_PEAK_MEMORY.findall(Path(f"/proc/{process_id}/status").read_text())[0]) * 1024
 
 
 def _run_on_pobi(program: Path, argument: str, **settings: str) -> str:
@@ -106,6 +153,8 @@ def main() -> int:
         launch_costs(program)
         with tempfile.TemporaryDirectory(dir=program.parent) as scratch:
             start_costs(program, Path(scratch))
+            large_module_costs(Path(scratch))
+        registration_cost()
         compile_cost("host")
         compile_cost("avx2")
         build_cost()

@@ -183,6 +183,13 @@ class ImageCopier {
   BundleBuilder bundle_;
 };
 
+bool is_one_fatbin(std::string_view bytes) {
+  if (bytes.size() < sizeof(FatbinHeader) || bytes.substr(0, kFatbinMagic.size()) != kFatbinMagic)
+    return false;
+  const auto header = load_unaligned<FatbinHeader>(bytes.data());
+  return header.header_size <= bytes.size() && header.entries_size == bytes.size() - header.header_size;
+}
+
 }  // namespace
 
 std::string bundle_from_memory(const void* image, const std::string& origin) {
@@ -193,6 +200,8 @@ std::string bundle_from_bytes(std::string bytes, const std::string& origin) {
   if (bytes.size() >= sizeof(Wrapper) && bytes.rfind(kWrapperMagic, 0) == 0) {
     return bundle_from_memory(bytes.data(), origin);
   }
+  // A fatbin gets one key, whether it comes from a file or from memory.
+  if (is_one_fatbin(bytes)) return bundle_from_memory(bytes.data(), origin);
   if (bytes.size() >= sizeof(BundleHeader) && bytes.rfind(kBundleMagic, 0) == 0) {
     const uint64_t size = bundle_size(load_unaligned<BundleHeader>(bytes.data()), origin);
     if (size > bytes.size()) refuse(origin, "it claims more bytes than are there");

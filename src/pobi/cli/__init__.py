@@ -13,6 +13,8 @@ from pobi.errors import PobiError
 _COMMANDS = {
     "run": "run a CUDA program on pobi, or build and run a .cu file",
     "nvcc": "compile and link CUDA C++, with nvcc's options",
+    "check": "say what in a program will not run, without running it",
+    "precompile": "compile a program's kernels into the cache before it runs",
     "devices": "list the devices that programs can run on",
     "compile": "compile the kernels in a file, and show the compiler's stages",
     "cache": "show or clear the cache of compiled kernels",

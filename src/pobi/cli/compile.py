@@ -1,20 +1,17 @@
 """`pobi compile`"""
 
 import argparse
-import math
-import re
 import sys
 from pathlib import Path
 
+from pobi.cli.arguments import block_shape
 from pobi.cli.display import format_size
-from pobi.ir.interface import Dim3
 from pobi.launcher.environment import parse_capability
 from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions, Mode
 from pobi.toolkit.kernels import choose_kernels, find_kernels
 from pobi.toolkit.outputs import Build, Form, usual_form
 
 _TARGETS = {"cpu" if name == "host" else f"cpu-{name}": name for name in INSTRUCTION_SETS}
-_MOST_THREADS = 1024
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="OUT", help="the file to write, or - for standard output")
     add("--emit", choices=[form.value for form in Form], help="what OUT holds (default: by its suffix)")
     add("--kernel", action="append", default=[], metavar="NAME", help="only this kernel; may be repeated")
-    add("--block", type=_block_shape, metavar="X[,Y[,Z]]", help="specialise for a block shape (default: any)")
+    add("--block", type=block_shape, metavar="X[,Y[,Z]]", help="specialise for a block shape (default: any)")
     add("--mode", choices=[mode.value for mode in Mode], default="auto", help="the CPU mode (default: auto)")
     add("--capability", default="8.0", metavar="X.Y", help="chooses among a fatbin's PTX (default: 8.0)")
     add("--dump", type=Path, metavar="DIR", help="write the code after each stage to DIR/KERNEL/")
@@ -48,11 +45,3 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{kernel.name}: {summary}", file=sys.stderr)
     build.finish()
     return 0
-
-
-def _block_shape(text: str) -> Dim3:
-    sizes = [int(size) for size in re.findall("[0-9]+", text)]
-    if not re.fullmatch("[0-9]+([,x][0-9]+){0,2}", text) or not 0 < math.prod(sizes) <= _MOST_THREADS:
-        raise argparse.ArgumentTypeError(f"write a shape of 1 to {_MOST_THREADS} threads, like 256 or 16,16")
-    x, y, z = [*sizes, 1, 1][:3]
-    return x, y, z

@@ -1,6 +1,10 @@
 """Formatting that the commands share."""
 
+import re
 from collections.abc import Sequence
+
+_LONGEST_NAME = 80
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def format_size(size: float) -> str:
@@ -15,6 +19,16 @@ def format_size(size: float) -> str:
 
 def format_count(count: int, singular: str, plural: str) -> str:
     return f"{count} {singular if count == 1 else plural}"
+
+
+def shorten(name: str) -> str:
+    """Templates give kernels names of thousands of characters."""
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
+
+
+def printable(text: str) -> str:
+    """Names from a file must not reach the terminal as control sequences."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

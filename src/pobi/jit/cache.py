@@ -103,7 +103,7 @@ class Writer:
     """Adds entries, and keeps the cache within its limit by removing those least recently used."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root
         self._room = 0  # bytes that may be written before the folder is measured again
 
     def store(self, key: bytes, payload: bytes) -> None:
@@ -113,22 +113,22 @@ class Writer:
         if len(entry) > limit:
             return
         with contextlib.suppress(OSError):
-            folder = self._private_folder()
+            folder = self.private_folder()
             if len(entry) > self._room:
                 self._make_room(len(entry), limit)
             self._room -= len(entry)
-            _write_atomically(folder / key.hex(), entry)
+            write_atomically(folder / key.hex(), entry)
 
-    def _private_folder(self) -> Path:
-        folder = self._root / f"v{FORMAT_VERSION}"
-        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def private_folder(self) -> Path:
+        folder = self.root / f"v{FORMAT_VERSION}"
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
         if folder.stat().st_uid != os.geteuid():
             raise PermissionError(f"{folder} belongs to another user")
         return folder
 
     def _make_room(self, needed: int, limit: int) -> None:
-        files = sorted(_files(self._root))
+        files = sorted(_files(self.root))
         free = limit - sum(file.size for file in files)
         slack = int(limit * _SLACK)
         if free < needed:
@@ -142,7 +142,7 @@ class Writer:
         self._room = min(free, needed + slack)
 
 
-def _write_atomically(path: Path, contents: bytes) -> None:
+def write_atomically(path: Path, contents: bytes) -> None:
     """There is no fsync: an entry that a power cut damages fails its checksum and is made again."""
     temporary = path.with_name(f"{path.name}.{os.getpid():x}{time.monotonic_ns():x}.tmp")
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

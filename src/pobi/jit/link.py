@@ -12,6 +12,7 @@ from pobi.containers import archive, bundle, elf, find_code
 from pobi.containers.code import DeviceCode
 from pobi.errors import InvalidPtxError, NoPtxError
 from pobi.jit import wire
+from pobi.jit.tasks import LARGEST_CHECKED_TEXT
 from pobi.ptx.index import build_index
 from pobi.ptx.linker import Linker
 from pobi.ptx.lowering.function import check_function
@@ -33,7 +34,7 @@ def read_input(code: memoryview, origin: str, capability: int) -> bytes:
     for image in bundle.read_images(code, origin):
         for module in _modules(image, origin):
             for piece, text in zip(module.pieces, module.sources(capability), strict=True):
-                if piece.plain_text:
+                if piece.plain_text and len(text) <= LARGEST_CHECKED_TEXT:
                     _check_text(text)
                 sources.append(text)
     return wire.blobs(sources)

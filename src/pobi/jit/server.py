@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pobi.errors import InvalidImageError, InvalidPtxError, NoPtxError, PobiError, UnsupportedError
-from pobi.jit import cache
+from pobi.jit import cache, history
 from pobi.jit.identity import Identity
 from pobi.jit.protocol import Request, Result, Status, Task, encode_reply
 
@@ -35,6 +35,7 @@ class Server:
             # Before the reply, so that the entry is there even if the program exits at once.
             if result and result.lasting and self._cache and self._may_cache(request):
                 self._cache.store(request.key, result.payload)
+                history.note(self._cache.root, request.job)
         except PobiError as error:
             return _refusal(_status(error), _describe_refusal(error, request))
         except Exception as error:

@@ -1,0 +1,43 @@
+"""Arguments that several commands take."""
+
+import argparse
+import math
+import os
+import re
+
+from pobi.ir.interface import Dim3
+from pobi.launcher.environment import parse_capability
+
+_MOST_THREADS = 1024
+_MOST_JOBS = 1024
+
+
+def add_program_arguments(parser: argparse.ArgumentParser, default_jobs: int) -> None:
+    """For a command that reads programs instead of running them."""
+    add = parser.add_argument
+    add(
+        "paths",
+        nargs="+",
+        metavar="FILE-OR-FOLDER",
+        help="programs, libraries, fatbins, PTX or folders of them",
+    )
+    add("--capability", metavar="X.Y", help="the compute capability that a run will report (default: 8.0)")
+    add("-j", "--jobs", type=_job_count, default=default_jobs, metavar="N", help="how many processes to use")
+
+
+def chosen_capability(arguments: argparse.Namespace) -> int:
+    return parse_capability(arguments.capability or os.environ.get("POBI_CAPABILITY") or "8.0")
+
+
+def block_shape(text: str) -> Dim3:
+    sizes = [int(size) for size in re.findall("[0-9]+", text)]
+    if not re.fullmatch("[0-9]+([,x][0-9]+){0,2}", text) or not 0 < math.prod(sizes) <= _MOST_THREADS:
+        raise argparse.ArgumentTypeError(f"write a shape of 1 to {_MOST_THREADS} threads, like 256 or 16,16")
+    x, y, z = [*sizes, 1, 1][:3]
+    return x, y, z
+
+
+def _job_count(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,4}", text) or not 0 < int(text) <= _MOST_JOBS:
+        raise argparse.ArgumentTypeError(f"write a number from 1 to {_MOST_JOBS}")
+    return int(text)
