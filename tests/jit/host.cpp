@@ -95,6 +95,7 @@ std::string perform(const std::string& verb, const std::string& object) {
   if (verb == "load") return load(object);
   if (verb == "launch") return launch(object, 1);
   if (verb == "launch-wide") return launch(object, 64);
+  if (verb == "launch-with") return launch(object.substr(0, 1), std::stoi(object.substr(1)));  // as in "a 32"
   if (verb == "threads") return launch_from_threads(object);
   if (verb == "reuse") return reuse_descriptors(object);
   if (verb == "list") return object == "streams" ? list_open(0, 1) : list_open(3, 31);

@@ -164,7 +164,9 @@ class ElfFile:
                 self._read_tags(section)
             elif isinstance(section, GNUVerNeedSection):
                 for library, versions in section.iter_versions():
-                    self._libraries_by_version.update((each["vna_other"], library.name) for each in versions)
+                    self._libraries_by_version.update(
+                        (each["vna_other"], str(library.name)) for each in versions
+                    )
 
     def _read_tags(self, section: DynamicSection) -> None:
         for tag in section.iter_tags():

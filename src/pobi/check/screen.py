@@ -149,14 +149,14 @@ def _judge_forms(linker: Linker, text: _Text, forms: set[str]) -> Verdicts | Non
     """None means that only the whole function can tell."""
     chosen = sorted(forms, key=text.position_of)
     function = text.function
-    function.body = _parse(
+    body = function.body = _parse(
         function, "".join(_outline(text, set(map(text.position_of, chosen)))) if chosen else ""
     )
-    instructions = [each for each in function.body.statements if isinstance(each, Instruction)]
     try:
         refusals = find_refusals(ProgramSymbols(linker), function)
     finally:
         function.body = None
+    instructions = [each for each in body.statements if isinstance(each, Instruction)]
     if len(instructions) != len(chosen) or any(refusal.instruction is None for refusal in refusals):
         return None
     faults = {id(refusal.instruction): _fault(refusal) for refusal in refusals}

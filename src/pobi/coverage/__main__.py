@@ -1,0 +1,3 @@
+from pobi.coverage import page
+
+print(page(), end="")
