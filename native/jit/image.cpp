@@ -208,6 +208,10 @@ std::string bundle_from_bytes(std::string bytes, const std::string& origin) {
     bytes.resize(size);
     return bytes;
   }
+  // So does text, with or without the zero that ends it in memory.
+  const size_t text_size = bytes.find('\0');
+  if (text_size != bytes.npos && bytes.find_first_not_of('\0', text_size) == bytes.npos)
+    bytes.resize(text_size);
   BundleBuilder bundle;
   bundle.add_image(bytes);
   return bundle.finish();

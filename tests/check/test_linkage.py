@@ -42,7 +42,12 @@ def installation(tmp_path_factory):
         runtime,
         *(library(lib, name) for name in (MISSING_LIBRARY, "libnvrtc.so.11.2", "libcuda.so.1")),
     ]
-    gpu = library(lib, "libgpu.so", calling(*calls, "cudaOfOurOwn", "cuInit", "cuGLGetDevices_v2"), *needed)
+    gpu = library(
+        lib,
+        "libgpu.so",
+        calling(*calls, "cudaOfOurOwn", "cuInit", "cuFileRead", "PyList_New", "cuGLGetDevices_v2"),
+        *needed,
+    )
     middle = library(lib, "libmiddle.so", "", gpu)
     (root / "bin").mkdir()
     flags = ["-Wl,--no-as-needed,--disable-new-dtags,-rpath,$ORIGIN/../lib,--allow-shlib-undefined", middle]
@@ -126,6 +131,11 @@ def test_damaged_libraries_give_a_report(check, installation, tmp_path):
             contents[chance.choice([1, -1]) * chance.randrange(8, 2000)] = chance.randrange(256)
         (tmp_path / str(number)).write_bytes(contents)
     assert "unreadable" in {kind for kind, _ in check(tmp_path)["found"]}
+
+
+def test_a_plug_in_that_names_no_library(check, tmp_path):
+    plug_in = library(tmp_path, "plug_in.so", calling("cuInit", MISSING_CALL))
+    assert list(check(plug_in)["found"]) == [("call", MISSING_CALL)]
 
 
 def test_objects_and_archives(check, tmp_path):

@@ -39,12 +39,14 @@ def test_shapes_come_from_the_kernel_and_from_the_command(host):
 
 
 def test_the_shapes_of_earlier_runs_outlast_the_entries_and_the_code(host, tmp_path):
-    launches = [f"launch-with a {threads}" for threads in range(1, 6)]  # the fifth uses the variant for any shape
-    host.run(host.load(images.module(a=100, b=0)), *launches)
+    launches = [
+        f"launch-with a {threads}" for threads in range(1, 6)
+    ]  # the fifth uses the variant for any shape
+    host.run(host.load(images.module(a=100, b=0) + b"\0"), *launches)
     copy = shutil.move(cache.location() / history.FILE_NAME, tmp_path / "copy.txt")
     shutil.rmtree(cache.location())
 
-    load, path = saved(host, images.module(a=200, b=0))
+    load, path = saved(host, images.module(a=200, b=0) + b"\0")
     output = precompile(host, path, "--shapes", copy)
     assert "5 variants of 1 kernel" in output and "such as b: no block shape is known" in output
     assert host.run(load, *launches)[0] == ["loaded", "201", "202", "203", "204", "205"]

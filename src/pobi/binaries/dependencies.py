@@ -40,7 +40,7 @@ def _folders(file: ElfFile, tag: str) -> list[str]:
 
 def _expand(path: str, file: ElfFile) -> str:
     # The kernel resolves the links to a program. A library's origin is wherever it was found.
-    origin = os.path.realpath(file.origin) if file.interpreter else os.path.abspath(file.origin)
+    origin = os.path.realpath(file.origin) if file.section(".interp") else os.path.abspath(file.origin)
     return _ORIGIN.sub(lambda _: os.path.dirname(origin), path)
 
 

@@ -22,6 +22,7 @@ _NAME = re.compile(
     \.(?:a|so(?:\.(?P<major>\d+))?(?:\.\d+)*)""",
     re.VERBOSE,
 )
+_CALL = re.compile(f"({'|'.join(sorted(_FAMILIES.split(), key=len, reverse=True))})[A-Z]")
 
 
 class NvidiaLibrary(NamedTuple):
@@ -45,5 +46,5 @@ def identify(path: str) -> NvidiaLibrary | None:
 
 def family_of_call(name: str) -> str | None:
     """The library that a function such as cublasSgemm comes from, going by its name alone."""
-    families = [family for family in _FAMILIES.split() if re.match(f"{family}[A-Z]", name)]
-    return max(families, key=len, default=None)
+    match = _CALL.match(name)
+    return match[1] if match else None

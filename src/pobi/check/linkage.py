@@ -16,6 +16,7 @@ def check_imports(file: ElfFile) -> Iterator[Problem]:
     if file.is_object:
         yield from _check_object(file)
         return
+    yield from _check_unclaimed(file)
     for needed in file.needed:
         wanted = nvidia.identify(needed)
         if wanted is None or not wanted.needs_gpu:
@@ -34,7 +35,7 @@ def check_imports(file: ElfFile) -> Iterator[Problem]:
 def uses_cuda(file: ElfFile) -> bool:
     if file.is_object:
         return any(_homes(call.name) or nvidia.family_of_call(call.name) for call in file.imports)
-    return any(map(nvidia.identify, file.needed))
+    return any(map(nvidia.identify, file.needed)) or any(_homes(call.name) for call in file.imports)
 
 
 def missing_library(name: str, family: str, path: str) -> Problem:
@@ -65,6 +66,15 @@ def _imports_from(file: ElfFile, needed: str, library: provided.Library) -> Iter
     for call in file.imports:
         if call.library == needed or (not call.library and not is_versioned and library.owns(call.name)):
             yield call
+
+
+def _check_unclaimed(file: ElfFile) -> Iterator[Problem]:
+    """A plug-in may leave it to its host to load the library."""
+    families = {library.family for library in map(nvidia.identify, file.needed) if library}
+    for call in file.imports:
+        homes = [] if call.library else _homes(call.name)
+        if homes and homes[-1].family not in families and not any(each.calls[call.name] for each in homes):
+            yield missing_call(call.name, homes[-1], file.origin)
 
 
 def _check_object(file: ElfFile) -> Iterator[Problem]:

@@ -1,6 +1,7 @@
 """The libraries and calls that pobi has, read from the API tables."""
 
 import re
+import statistics
 from dataclasses import dataclass
 from functools import cache
 
@@ -46,8 +47,12 @@ def _describe(api: table.Api) -> Library:
         for symbol in function.symbols
         for name in (symbol, *api.aliases(symbol))
     }
-    public = sorted(name for name in api.functions if not name.startswith("_"))
-    prefix = public[0]
-    while not public[-1].startswith(prefix):
-        prefix = prefix[:-1]
-    return Library(api.soname, family, major, calls, re.compile(f"(?:__)?{prefix}[A-Z]"))
+    return Library(api.soname, family, major, calls, _style(family, list(api.functions)))
+
+
+def _style(family: str, names: list[str]) -> re.Pattern[str]:
+    """Names start like the library's, as in nvrtcVersion, or else like most others, as in cuInit."""
+    prefix = family
+    if not any(name.startswith(family) for name in names):
+        prefix = statistics.mode(re.split("[A-Z]", name)[0] for name in names)
+    return re.compile(f"(?!cuFile)(?:__)?{prefix}[A-Z]")  # cuFile is a library of its own

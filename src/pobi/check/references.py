@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pobi.binaries.elf_file import ElfFile, Section
+from pobi.binaries.elf_file import ElfFile, Section, SectionType
 
 _CHUNK = 1 << 22
 _FIELD = 4  # the bytes in a displacement
-_DATA_TYPES = ("SHT_PROGBITS", "SHT_RELA")
+_DATA_TYPES = (SectionType.PROGBITS, SectionType.RELA)
 _NO_POINTERS = (".nv_fatbin", "__nv_relfatbin", ".eh_frame", ".eh_frame_hdr", ".gcc_except_table")
 
 # The byte before a displacement from the next instruction: call, jump, a conditional jump's second, or a
