@@ -22,6 +22,7 @@ from pobi.ptx.parser import parse_body
 from pobi.ptx.source import Source
 from pobi.ptx.syntax import Body, FunctionDeclaration, Instruction, Span, SpecialRegister, Vector
 
+_LOCATION = r"\.loc\s[\d\s]*+(?:,[^\n;{}]*+\s*+)?"  # which ends with no `;`
 # Each starts with a literal, which makes it several times faster than one pattern with choices.
 _DETAILS = [
     (re.compile(pattern), stand_in)
@@ -32,11 +33,11 @@ _DETAILS = [
         (r"\$L__\w++", "$"),
         (r"__local_depot\d++", "__local_depot"),
         (r"_ZZ\w++", "_ZZ"),  # a name from inside a C++ function, which is never external
-        (r"\.loc\s[^\n;{}]*+\s*+", ""),
+        (_LOCATION, ""),
     )
 ]
 # What may come between a `;` and an instruction.
-_LEAD = re.compile(r"(?:[\s{}]++|[A-Za-z_$%][\w$]*+\s*+:(?!:)|\.loc\s[^\n;{}]*+)*+")
+_LEAD = re.compile(rf"(?:[\s{{}}]++|[A-Za-z_$%][\w$]*+\s*+:(?!:)|{_LOCATION})*+")
 _NAME = re.compile(r"[A-Za-z_$%][\w$]*")
 _MOST_FORMS = 200_000
 
