@@ -73,7 +73,7 @@ __global__ void message(int* out, int skip_fence) {
   if (threadIdx.x == 0) ready = 0;
   __syncthreads();
   if (threadIdx.x < 32) {
-    if (threadIdx.x == 1) data = 42;  // @send
+    if (threadIdx.x == 1) data = *out;  // @send
     __syncwarp();
     if (!skip_fence) __threadfence_block();
     if (threadIdx.x == 0) ready = 1;

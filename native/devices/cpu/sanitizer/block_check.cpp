@@ -62,14 +62,12 @@ void BlockCheck::access(const Site& site, Group group, uint64_t* operands) {
   }
 }
 
-// Neighbours often read the same address, and then make one entry.
 void BlockCheck::read_plainly(const Site& site, Group group, const uint64_t* addresses) {
-  for (Lanes rest = group.lanes; rest;) {
-    const uint64_t address = addresses[first_lane(rest)];
-    const Lanes before = rest;
-    while (rest && addresses[first_lane(rest)] == address) rest &= rest - 1;
-    races_.read(site, {group.warp, before ^ rest}, address - bounds_.shared().start);
-  }
+  if (!group.lanes) return;
+  const uint64_t start = bounds_.shared().start;
+  Offsets offsets;
+  for (uint32_t lane = 0; lane < kWarpSize; ++lane) offsets[lane] = addresses[lane] - start;
+  races_.read_plainly(site, group, offsets);
 }
 
 void BlockCheck::touch(const Site& site, Group group, uint32_t lane, uint64_t address,

@@ -17,6 +17,18 @@ uint64_t number(const void* pointer) { return reinterpret_cast<uint64_t>(pointer
 // The largest power of two that divides the size.
 uint64_t alignment_of(uint64_t size) { return size & -size; }
 
+// The usual case: all lanes are good, and in one range that they share.
+bool holds_all(const Range& range, const Site& site, Lanes lanes, const uint64_t* addresses) {
+  if (range.space == Space::kLocal || (site.event != Event::kLoad && !range.writable)) return false;
+  uint64_t farthest = 0;
+  uint64_t all_bits = 0;
+  for (uint32_t lane : EachLane{lanes}) {
+    farthest = std::max(farthest, addresses[lane] - range.start);
+    all_bits |= addresses[lane];
+  }
+  return range.holds(range.start + farthest, site.size) && !(all_bits & (alignment_of(site.size) - 1));
+}
+
 std::string space_name(Space space) {
   switch (space) {
     case Space::kShared: return "shared memory";
@@ -48,6 +60,14 @@ void Bounds::start(const KernelWorkspace& workspace) {
 }
 
 Bounds::Verdict Bounds::check(const Site& site, Group group, uint64_t* addresses, const uint64_t* variables) {
+  const uint32_t first = first_lane(group.lanes);
+  const Range range = range_for(site, group.thread(first), addresses[first], variables[first]);
+  if (!holds_all(range, site, group.lanes, addresses)) return check_each(site, group, addresses, variables);
+  return {range.space == Space::kGlobal ? group.lanes : 0, range.space == Space::kShared ? group.lanes : 0};
+}
+
+Bounds::Verdict Bounds::check_each(const Site& site, Group group, uint64_t* addresses,
+                                   const uint64_t* variables) {
   const bool writes = site.event != Event::kLoad;
   const uint64_t size = site.size;
   const uint64_t low_bits = alignment_of(size) - 1;

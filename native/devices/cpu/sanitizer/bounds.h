@@ -46,6 +46,7 @@ class Bounds {
     uint64_t free_count = 0;
   };
 
+  Verdict check_each(const Site& site, Group group, uint64_t* addresses, const uint64_t* variables);
   Range range_for(const Site& site, uint32_t thread, uint64_t address, uint64_t variable);
   Range area(Space space, uint32_t thread) const;
   Range remembered_global_range(const Site& site, uint64_t address);

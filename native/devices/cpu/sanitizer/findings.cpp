@@ -19,6 +19,7 @@ namespace pobi::cpu::sanitizer {
 namespace {
 
 constexpr int kErrorExitStatus = 66;
+constexpr size_t kMostShown = 100;
 
 // A kernel that is still running at exit may be one that never ends.
 constexpr uint64_t kExitPatienceNs = 10'000'000'000;
@@ -49,10 +50,12 @@ size_t print_summary() {
                                 [](const Finding& finding) { return finding.severity == Severity::kError; });
   std::string text = "pobi: the sanitizer found " + counted(errors, "error") + " and " +
                      counted(log.findings.size() - errors, "warning") + "\n";
-  for (const Finding& finding : log.findings) {
+  for (size_t index = 0; index < std::min(log.findings.size(), kMostShown); ++index) {
+    const Finding& finding = log.findings[index];
     text += std::string("  ") + label(finding.severity) + ", " + counted(finding.count, "time") + ": " +
             finding.title + "\n";
   }
+  if (log.findings.size() > kMostShown) text += "  and more, which are not shown\n";
   std::fputs(text.c_str(), stderr);
   return errors;
 }
@@ -76,7 +79,9 @@ Finding& record_finding(Severity severity, const std::string& title,
   known = &log.findings.emplace_back();
   known->severity = severity;
   known->title = title;
-  std::fprintf(stderr, "pobi: %s: %s\n%s", label(severity), title.c_str(), details().c_str());
+  if (log.findings.size() <= kMostShown) {
+    std::fprintf(stderr, "pobi: %s: %s\n%s", label(severity), title.c_str(), details().c_str());
+  }
   return *known;
 }
 

@@ -26,15 +26,44 @@ const char* race_name(const Site& earlier, const Site& later) {
 }  // namespace
 
 Touch Races::begin(const Site& site, Group group) {
-  shadow_.enter(clocks_.epoch());
+  if (epoch_ != clocks_.epoch()) {
+    epoch_ = clocks_.epoch();
+    shadow_.forget();
+    deferred_.forget();
+  }
   reported_ = 0;
   return {group, clocks_.now(), site.strength, &site};
 }
 
-void Races::read(const Site& site, Group group, uint32_t offset) {
+void Races::read_plainly(const Site& site, Group group, const Offsets& offsets) {
   const Touch read = begin(site, group);
-  const uint32_t warp_bit = 1u << group.warp;
-  shadow_.each_cell(offset, site.size, [&](Cell& cell, uint32_t at, uint32_t) {
+  const Zones zones = deferred_.zones_of(read, offsets);
+  if (deferred_.try_add(read, offsets, zones)) return;
+  if (deferred_.is_full() || deferred_.has_any_in(zones)) enter_deferred_reads();
+  enter_reads(read, offsets);
+}
+
+void Races::read(const Site& site, Group lane, uint32_t offset) { enter_read(begin(site, lane), offset); }
+
+// They find no race, since what they read has not been written.
+void Races::enter_deferred_reads() {
+  deferred_.drain([this](const Touch& read, const Offsets& offsets) { enter_reads(read, offsets); });
+}
+
+// Neighbours often read the same address, and then make one entry.
+void Races::enter_reads(Touch read, const Offsets& offsets) {
+  for (Lanes rest = read.group.lanes; rest;) {
+    const uint32_t offset = offsets[first_lane(rest)];
+    const Lanes before = rest;
+    while (rest && offsets[first_lane(rest)] == offset) rest &= rest - 1;
+    read.group.lanes = before ^ rest;
+    enter_read(read, offset);
+  }
+}
+
+void Races::enter_read(const Touch& read, uint32_t offset) {
+  const uint32_t warp_bit = 1u << read.group.warp;
+  shadow_.each_cell(offset, read.site->size, [&](Cell& cell, uint32_t at, uint32_t) {
     if (cell.writes) {
       check_read(cell, read, at);
       // The thread that has seen a flag may go on to reset it.
@@ -48,6 +77,9 @@ void Races::read(const Site& site, Group group, uint32_t offset) {
 
 void Races::write(const Site& site, Group lane, uint32_t offset, const char* value) {
   const Touch write = begin(site, lane);
+  const Zones zones = deferred_.zones_of(offset, offset + site.size);
+  if (deferred_.has_any_in(zones)) enter_deferred_reads();
+  deferred_.note_write(zones);
   const bool is_atomic = write.strength == Strength::kAtomic;
   shadow_.each_cell(offset, site.size, [&](Cell& cell, uint32_t at, uint32_t size) {
     uint32_t stored = 0;

@@ -2,9 +2,8 @@
 
 namespace pobi::cpu::sanitizer {
 
-void Shadow::enter(uint64_t epoch) {
-  if (epoch == epoch_) return;
-  epoch_ = epoch;
+void Shadow::forget() {
+  ++epoch_;
   bytes_.resize(1);
   used_ = 1;
   spare_ = 0;

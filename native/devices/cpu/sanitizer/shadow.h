@@ -36,8 +36,7 @@ class Shadow {
 
   explicit Shadow(uint32_t size) : words_((size + kWord - 1) / kWord) {}
 
-  // A new epoch forgets all.
-  void enter(uint64_t epoch);
+  void forget();
 
   // Calls `visit(cell, offset, size)` for the cells of some bytes. No access is aligned to less than its
   // size.
@@ -109,7 +108,7 @@ class Shadow {
   void split(Cell& word);
   TouchList copy(TouchList list);
 
-  uint64_t epoch_ = 0;
+  uint64_t epoch_ = 1;  // a cell from another one counts as empty
   std::vector<Cell> words_;
   // Position zero of these two is not used.
   std::vector<Cell> bytes_{1};
