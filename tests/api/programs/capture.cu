@@ -270,6 +270,29 @@ CASE(external_events_become_nodes) {
   EXPECT(*number, 12);
 }
 
+CASE(one_branch_can_wait_for_a_word_that_another_writes) {
+  int *number = new_number(), *flag;
+  OK(cudaMalloc(&flag, 4));
+  OK(cudaMemset(flag, 0, 4));
+  cudaStream_t stream = begin();
+  OK(cuStreamWaitValue32(stream, CUdeviceptr(flag), 9, CU_STREAM_WAIT_VALUE_EQ));
+  append<<<1, 1, 0, stream>>>(number, 2);
+  Graph graph = end(stream);
+
+  CUDA_BATCH_MEM_OP_NODE_PARAMS batch;
+  OK(cuGraphBatchMemOpNodeGetParams(nodes_of(graph)[0], &batch));
+  EXPECT(batch.count == 1 && batch.paramArray[0].waitValue.value == 9, true);
+  CUstreamBatchMemOpParams write{};
+  write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+  write.writeValue.address = CUdeviceptr(flag);
+  write.writeValue.value = 9;
+  batch.paramArray = &write;
+  Node writer, kernel = add_append(graph, {}, number, 1);
+  OK(cuGraphAddBatchMemOpNode(&writer, graph, &kernel, 1, &batch));
+  run(instantiate(graph));
+  EXPECT(*number, 12);
+}
+
 // Launches of different graphs in one stream must not overlap, whichever threads make them.
 CASE(many_threads_capture_update_and_launch) {
   static int total = 0;

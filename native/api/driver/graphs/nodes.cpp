@@ -24,7 +24,7 @@ graphs::Work read_work(const CUgraphNodeParams& given, CUgraphNode replaced) {
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return wait_event_work(given.eventWait.event);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD: return record_event_work(given.eventRecord.event);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
-      throw Error(Status::kNotSupported, "nodes of memory operations are not implemented");
+      return memory_operations_work(common_part<CUDA_BATCH_MEM_OP_NODE_PARAMS>(given.memOp));
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
     case CU_GRAPH_NODE_TYPE_CONDITIONAL: throw Error(Status::kNotSupported);  // CUDA cannot change them
