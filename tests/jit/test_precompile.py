@@ -57,7 +57,9 @@ def test_a_failure_does_not_stop_the_rest(host):
     ptx = images.module(bad=1).replace(b"ret;", b"wgmma.fence.sync.aligned;")
     ptx += (images.storing_kernel("_Z4goodPi", 1) + images.storing_kernel("other", 1)).encode()
     _, path = saved(host, fatbin(entry(ptx)) + fatbin(images.machine_code(80)))
-    output = precompile(host, path, "--any-shape", "--kernel", "good", "--kernel", "b*", status=1)
+    output = precompile(
+        host, path, "--any-shape", "--kernel", "good", "--kernel", "b*", "--kernel", "go*", status=1
+    )
     for wanted in ("1 variant of 1 kernel", "kernel bad", "wgmma", "no PTX", "other: no --kernel matches"):
         assert wanted in output
 

@@ -42,9 +42,10 @@ def run(arguments: argparse.Namespace) -> int:
     with progress_bar() as progress:
         summary = precompile(arguments.paths, wishes, chosen_capability(arguments), arguments.jobs, progress)
     print(*map(printable, _describe(summary)), sep="\n", flush=True)
-    for failure in summary.failures[:_MOST_FAILURES_SHOWN]:
+    failures = list(dict.fromkeys(summary.failures))  # a compiler that cannot start fails alike each time
+    for failure in failures[:_MOST_FAILURES_SHOWN]:
         print(f"pobi: {printable(failure)}", file=sys.stderr)
-    if (hidden := len(summary.failures) - _MOST_FAILURES_SHOWN) > 0:
+    if (hidden := len(failures) - _MOST_FAILURES_SHOWN) > 0:
         print(f"pobi: {hidden} more failed. `pobi check` groups them by cause.", file=sys.stderr)
     return 1 if summary.failures or not summary.modules else 0
 

@@ -132,7 +132,7 @@ def _compile_all(processes: Processes, batches: list[_Batch], summary: Summary, 
     done, total = 0, sum(len(batch.uses) for batch in batches)
     progress("Compiling kernels", done, total)
     for batch, failures in zip(batches, processes.map(_compile, batches), strict=True):
-        summary.failures += dict.fromkeys(failures.values())
+        summary.failures += failures.values()
         counts = [_variants(uses) for kernel, uses in batch.uses.items() if kernel not in failures]
         summary.kernels += sum(count > 0 for count in counts)
         summary.variants += sum(counts)

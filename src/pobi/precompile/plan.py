@@ -26,13 +26,7 @@ class Wishes:
     recorded: Mapping[str, Sequence[Use]] = field(default_factory=dict)
 
     def patterns_matching(self, kernel: Kernel) -> list[str]:
-        """A pattern is a name in the PTX, a name in the C++ source, or a glob."""
-        return [
-            pattern
-            for pattern in self.kernels
-            # A mangled name holds each identifier after its length, as in _Z5saxpyifPfS_.
-            if fnmatch.fnmatchcase(kernel.name, pattern) or f"{len(pattern)}{pattern}" in kernel.name
-        ]
+        return [pattern for pattern in self.kernels if _matches(pattern, kernel.name)]
 
     def offered_shapes(self, kernel: Kernel) -> list[Dim3]:
         if kernel.required_block:
@@ -49,6 +43,14 @@ class Wishes:
 
     def _recorded(self, kernel: Kernel) -> Sequence[Use]:
         return self.recorded.get(history.kernel_key(kernel.name), ())
+
+
+def _matches(pattern: str, name: str) -> bool:
+    """A pattern is a name in the PTX or in the C++ source, or a glob for either."""
+    # A mangled name holds each identifier after its length, as in _Z5saxpyifPfS_.
+    is_glob = any(character in pattern for character in "*?[")
+    mangled = f"_Z*[0-9]{pattern}*" if is_glob else f"*{len(pattern)}{pattern}*"
+    return fnmatch.fnmatchcase(name, pattern) or fnmatch.fnmatchcase(name, mangled)
 
 
 def read_history(copies: Sequence[Path]) -> dict[str, list[Use]]:
