@@ -6,6 +6,7 @@ import pytest
 
 from pobi.api import table
 from pobi.api.headers import public_header
+from pobi.home import home
 from tests.api.test_programs import PROGRAMS, cases
 from tests.support.programs import cxx, link_flags, run, run_on_pobi
 
@@ -29,7 +30,8 @@ def graphs_program(build_cuda, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def capture_program(build_cuda, tmp_path_factory):
-    return build_cuda(PROGRAMS / "capture.cu", tmp_path_factory.mktemp("capture") / "capture", "-lcuda")
+    driver = home() / "lib64" / "libcuda.so"  # NVIDIA's compiler may have none
+    return build_cuda(PROGRAMS / "capture.cu", tmp_path_factory.mktemp("capture") / "capture", driver)
 
 
 @pytest.mark.parametrize("case", cases("graphs.cu"))

@@ -406,11 +406,13 @@ CASE(an_allocation_lives_from_a_launch_until_it_is_freed) {
 CASE(an_address_is_reused_only_after_its_free_node) {
   void *first, *parallel, *later;
   Graph child = new_graph();
-  Node freed = add_free(child, {add_allocation(child, {}, 4096, &first)}, first);
+  Node allocation = add_allocation(child, {}, 4096, &first);
+  Node freed = add_free(child, {allocation}, first);
   Node node;
   EXPECT(cudaGraphAddMemFreeNode(&node, child, &freed, 1, first), cudaErrorInvalidValue);
-  add_free(child, {add_allocation(child, {}, 4096, &parallel)}, parallel);
-  Node allocation = add_allocation(child, {freed}, 4096, &later);
+  allocation = add_allocation(child, {}, 4096, &parallel);
+  add_free(child, {allocation}, parallel);
+  allocation = add_allocation(child, {freed}, 4096, &later);
   EXPECT(later == first && parallel != first, true);
   int* number = new_number();
   add_free(child, {add_copy(child, {add_fill(child, {allocation}, later, 5)}, number, later)}, later);
