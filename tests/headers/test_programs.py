@@ -59,7 +59,7 @@ def test_profiler_ranges_build_and_do_nothing(tmp_path):
     ("header", "value"),
     [
         ("copy.h", "thrust::get<0>(thrust::make_tuple(thrust::make_pair(1, 2))).second"),
-        ("device_vector.h", "thrust::make_constant_iterator(2)[5]"),
+        ("device_vector.h", "thrust::make_constant_iterator(2)[std::cout.good()]"),
     ],
 )
 def test_thrust_s_headers_bring_what_they_do_in_cuda_13(build_cuda, header, value, tmp_path):

@@ -9,4 +9,8 @@
 #include <thrust/iterator/reverse_iterator.h>
 #include <thrust/swap.h>
 #include <thrust/zip_function.h>
+
+#include <array>
+#include <iostream>
+#include <limits>
 #endif
