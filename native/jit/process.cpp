@@ -9,6 +9,10 @@
 #include <cerrno>
 #include <string_view>
 
+// glibc's other name for clone. ThreadSanitizer takes `clone` itself for a fork, and then, since our child
+// shares the host's memory, loses track of the host's threads.
+extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
+
 namespace pobi::jit {
 namespace {
 
@@ -79,7 +83,7 @@ int start_detached(const std::vector<std::string>& command, int input, int outpu
   sigset_t all, previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous);
-  const pid_t child = clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &spawn);
+  const pid_t child = __clone(go_between, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &spawn);
   const int clone_error = errno;
   int status = 0;
   if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, &status, __WALL));
