@@ -98,6 +98,15 @@ def test_options_reach_device_code(capfd, flags, present, absent):
     assert [text for text in present + absent if text in ptx] == present
 
 
+def test_a_vector_is_not_cut_into_the_elements_of_dynamic_shared_memory(capfd):
+    source = """__global__ void k(const int4* p) {
+      extern __shared__ short rows[][24];
+      *((int4*)&rows[threadIdx.y][0] + threadIdx.x) = p[threadIdx.x];
+    }"""
+    assert nvcc("-ptx k.cu -o -", k_cu=source) == 0
+    assert capfd.readouterr().out.count("st.shared") in (1, 2)
+
+
 def test_each_message_appears_once_and_nothing_is_left(capfd):
     source = "int f() { 1 == 2; return 0; }\n__global__ void k() {\n  nonsense();\n}\n"
     Path("bad.o").write_text("earlier")

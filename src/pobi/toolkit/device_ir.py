@@ -19,6 +19,7 @@ _VARIABLE_SHIFT = re.compile(
 )
 _NARROW_CAST = re.compile(r"(?m)^  (%[\w.]+) = call (i8|i16) (@llvm\.fpto[su]i\.sat\.)\2(\.\w+\([^)]*\))(.*)")
 _HOLDER_REFERENCE = re.compile(rf"(?m)^({NAME}) = .* constant ptr .*{SHARED_HOLDER}.*\n")
+_DYNAMIC_SHARED = re.compile(rf"(?m)^({NAME} = external .*addrspace\(3\) global \[0 x .*, align )[1248]\b")
 _ANNOTATIONS = "\n!nvvm.annotations = !{"
 
 
@@ -26,6 +27,9 @@ def prepare(ir: str, relocatable: bool) -> str:
     ir = _WARP_SIZE.sub(r"\1 internal addrspace(\2) constant i32 32", ir)
     ir = _wrap_narrow_casts(_clamp_shifts(ir))
     ir = _drop_holder_references(ir)
+    # Dynamic shared memory is fit for any vector type. Unless told, clang moves an int4 in pieces the size of
+    # the array's own elements.
+    ir = _DYNAMIC_SHARED.sub(r"\g<1>16", ir)
     if relocatable:
         return _mark_managed_variables(_join_static_variables(ir))
     # No other file can call these, so the optimiser may inline them everywhere and drop them.
