@@ -11,7 +11,6 @@ def text():
     return page()
 
 
-@pytest.mark.xfail(strict=False, reason="the tables are growing")
 def test_the_page_is_current(request, text):
     stored = (request.config.rootpath / "docs" / "coverage.md").read_text(encoding="utf-8")
     assert stored == text, "run: python -m pobi.coverage > docs/coverage.md"
