@@ -162,6 +162,12 @@ CASE(endless_search) {
   seek<<<1, 1>>>(data, zeroed(1));
 }
 
+__global__ void raise_flag(volatile int* flag, int index) {
+  if (threadIdx.x == 32) flag[index] = 1;  // @signal
+  while (!*flag) continue;
+}
+CASE(lost_signal) { raise_flag<<<1, 64>>>(zeroed(1), bug); }
+
 __global__ void matrix_rows(int* out, int skew) {
   __shared__ __align__(16) short tile[8][16];
   unsigned row = __cvta_generic_to_shared(&tile[threadIdx.x % 8][skew]);

@@ -78,6 +78,7 @@ MEMORY_BUGS = {
     "atomic": access("out-of-bounds atomic update", "atomic", count=64),
     "unended_text": access("out-of-bounds read", "say", "allocation of 8 bytes"),
     "endless_search": access("out-of-bounds read", "seek"),
+    "lost_signal": access("out-of-bounds volatile write", "signal"),
     "matrix_rows": access("misaligned matrix row", "rows", count=8, **MISALIGNED),
 }
 

@@ -26,6 +26,8 @@ void BlockCheck::start(const KernelWorkspace& workspace, const Shape& block) {
 
 void BlockCheck::take(const Site& site, Group group, uint64_t* operands) {
   waits_.resume(group);
+  const bool polls = site.event == Event::kSpin || site.event == Event::kProgress;
+  if (polls && reporter_.check.has_fault()) reporter_.check.spend_patience();
   switch (site.event) {
     case Event::kLoad:
     case Event::kStore:

@@ -9,8 +9,9 @@
 namespace pobi::cpu::sanitizer {
 namespace {
 
-// A bad read gives zero, which can keep a loop going for ever.
-constexpr uint64_t kMaxFaults = 100'000;
+// A bad read gives zero and a bad write is lost, and either can keep a loop going for ever. So once there is
+// a fault, only so many more faults and rounds of polling are allowed.
+constexpr uint64_t kPatience = 100'000;
 
 struct RunningBlock {
   LaunchCheck& launch;
@@ -37,7 +38,11 @@ void LaunchCheck::finish() const { require(!has_fault(), fault_); }
 void LaunchCheck::fault(Status status) {
   Status none = Status::kSuccess;
   fault_.compare_exchange_strong(none, status);
-  if (++fault_count_ >= kMaxFaults) stop();
+  spend_patience();
+}
+
+void LaunchCheck::spend_patience() {
+  if (++patience_spent_ >= kPatience) stop();
 }
 
 BlockCheck& LaunchCheck::block_in(const KernelWorkspace* workspace) {

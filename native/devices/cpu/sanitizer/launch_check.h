@@ -31,6 +31,7 @@ class LaunchCheck {
   // The launch will fail, but goes on for now, so that one run finds as much as it can.
   void fault(Status status);
   bool has_fault() const { return fault_ != Status::kSuccess; }
+  void spend_patience();
 
   // Ends each block at its next event.
   void stop() { stopped_ = true; }
@@ -47,7 +48,7 @@ class LaunchCheck {
 
  private:
   std::atomic<Status> fault_{Status::kSuccess};
-  std::atomic<uint64_t> fault_count_{0};
+  std::atomic<uint64_t> patience_spent_{0};
   std::atomic<bool> stopped_{false};
   std::mutex mutex_;
   std::map<const KernelWorkspace*, std::unique_ptr<BlockCheck>> blocks_;

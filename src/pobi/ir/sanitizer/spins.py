@@ -28,9 +28,9 @@ def steering_parameters(loop: Loop) -> list[Value] | None:
     values: set[Value] = set()
     while True:
         merging = {block for block in loop.blocks if not values.isdisjoint(block.params)}
-        if loop.header in merging:
-            merging.update(loop.latches)
-        choices = [arg for block in _leading_to(needed | merging, loop) for arg in block.terminator.args]
+        stops = needed | merging | {loop.header}
+        deciding = [block for block in loop.blocks - leaving if _decides(block, stops, merging)]
+        choices = [arg for block in deciding for arg in block.terminator.args]
         grown = _inputs(roots + choices, loop.blocks)
         if grown == values:
             break
@@ -51,14 +51,11 @@ def _acts(instr: Instr) -> bool:
     return instr.op not in (Op.CLOCK, Op.PAUSE, Op.FENCE) and not is_check(instr)
 
 
-def _leading_to(targets: set[Block], loop: Loop) -> set[Block]:
-    """The blocks from which one round of the loop can go on to a target."""
-    sources: dict[Block, list[Block]] = defaultdict(list)
-    for block in loop.blocks:
-        for successor in block.successors:
-            if successor is not loop.header:
-                sources[successor].append(block)
-    return reachable([source for target in targets for source in sources[target]], sources.__getitem__)
+def _decides(block: Block, stops: set[Block], merging: set[Block]) -> bool:
+    """Whether its branch can choose which stop comes next, or what values arrive there."""
+    ahead = reachable(block.successors, lambda each: [] if each in stops else each.successors)
+    reached = ahead & stops
+    return len(reached) != 1 or reached <= merging
 
 
 def _inputs(roots: Iterable[Value], blocks: Collection[Block]) -> set[Value]:
