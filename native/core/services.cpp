@@ -1,7 +1,6 @@
 #include "core/services.h"
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "core/printf.h"
 
@@ -30,8 +29,6 @@ void Services::write_text() {
   text_.clear();
   has_text_ = false;
 }
-
-std::shared_ptr<void> Services::from_host_heap(size_t size) { return {std::malloc(size), std::free}; }
 
 void* Services::allocate(size_t size, BlockSource source) {
   std::lock_guard lock(heap_mutex_);

@@ -18,8 +18,8 @@ class Services {
   void flush();
 
   using BlockSource = std::shared_ptr<void> (*)(size_t size);
-  void* allocate(size_t size, BlockSource source = from_host_heap);  // null past the heap limit
-  bool release(void* pointer);                                       // false if it is no live block
+  void* allocate(size_t size, BlockSource source);  // null past the heap limit
+  bool release(void* pointer);                      // false if it is no live block
 
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
   void cancel() { cancelled_ = true; }
@@ -38,7 +38,6 @@ class Services {
     std::shared_ptr<void> storage;
   };
 
-  static std::shared_ptr<void> from_host_heap(size_t size);
   void write_text();
 
   std::atomic<bool> cancelled_{false};

@@ -65,6 +65,19 @@ def test_an_arrival_meets_the_barrier_that_has_no_count(device):
     assert device.run(kernel(body), 32, block=64) == [*range(32, 64)]
 
 
+@pytest.mark.parametrize("number", ["0", "%r8"])
+@pytest.mark.parametrize("leaves", ["setp.ge.u32 %p1, %t, 64", "setp.ge.u32 %p1, %t, 50"])
+def test_a_barrier_with_no_count_ignores_exited_warps_after_one_that_has(device, number, leaves):
+    body = f"""{PROLOGUE}
+        ld.global.u32 %r8, [%out+256]; setp.lt.u32 %p1, %t, 64; @%p1 bar.sync 0, 64;
+        {leaves}; @%p1 ret;
+    again:
+        setp.lt.u32 %p2, %t, 40; bar.red.popc.u32 %r5, {number}, %p2; add.u32 %r4, %r4, %r5;
+        setp.lt.u32 %p2, %r4, 120; @%p2 bra again;
+        st.global.u32 [%mine], %r4;"""
+    assert device.run(kernel(body), 65, block=110)[:50] == [120] * 50
+
+
 def test_lanes_reach_a_named_barrier_from_both_sides_of_a_branch(device):
     body = f"""{PROLOGUE}
         setp.eq.u32 %p1, %r0, 2; @%p1 ret;

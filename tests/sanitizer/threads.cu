@@ -110,6 +110,15 @@ __global__ void named(int* out, int early, int expected) {
     out[threadIdx.x] = slots[threadIdx.x - 32];                  // @consume
   }
 }
+__global__ void numbered(int other) {
+  if (threadIdx.x < 32 || !other) {
+    asm volatile("bar.sync 1, 64;" ::: "memory");  // @first_number
+  } else {
+    asm volatile("bar.sync 2, 64;" ::: "memory");
+  }
+}
+
+CASE(named_barriers_differ) { numbered<<<1, 64>>>(bug); }
 CASE(arrival_before_write) { named<<<1, 96>>>(zeroed(64), bug, 64); }
 CASE(named_barrier_never_fills) { named<<<1, 96>>>(zeroed(64), 0, bug ? 96 : 64); }
 

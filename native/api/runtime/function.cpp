@@ -14,6 +14,13 @@ static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute) &&
 // The driver takes 32 bits. A larger size must still be refused, not wrap around.
 unsigned saturate(size_t size) { return std::min<size_t>(size, UINT32_MAX); }
 
+// The driver launches on the stream's device, where the runtime insists on the current one.
+cudaStream_t on_current_device(cudaStream_t stream) {
+  if (stream)
+    require(find_stream(stream)->context.ordinal == bound_context().ordinal, Status::kInvalidHandle);
+  return stream;
+}
+
 int attribute_of(CUfunction kernel, CUfunction_attribute attribute) {
   int value;
   driver::cuFuncGetAttribute(&value, attribute, kernel);
@@ -50,7 +57,7 @@ void __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** argum
                         cudaStream_t stream) {
   require(kernel != nullptr, Status::kInvalidDeviceFunction);
   driver::cuLaunchKernel(recast(kernel), grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                         saturate(shared_size), stream, arguments, nullptr);
+                         saturate(shared_size), on_current_device(stream), arguments, nullptr);
 }
 
 void cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments, size_t shared_size,
@@ -61,7 +68,7 @@ void cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** argume
 void cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
                                  size_t shared_size, cudaStream_t stream) {
   driver::cuLaunchCooperativeKernel(kernel_of(function), grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                                    saturate(shared_size), stream, arguments);
+                                    saturate(shared_size), on_current_device(stream), arguments);
 }
 
 void cudaLaunchKernelExC(const cudaLaunchConfig_t* given, const void* function, void** arguments) {
@@ -74,7 +81,7 @@ void cudaLaunchKernelExC(const cudaLaunchConfig_t* given, const void* function, 
                         block.y,
                         block.z,
                         saturate(given->dynamicSmemBytes),
-                        given->stream,
+                        on_current_device(given->stream),
                         recast(given->attrs),
                         given->numAttrs};
   driver::cuLaunchKernelEx(&config, kernel_of(function), arguments, nullptr);

@@ -24,8 +24,8 @@ constexpr size_t kStaggerPositions = 24;
 constexpr size_t kMaxKeptSize = 256 << 20;
 
 // Four classes for each doubling, so a fifth of a block is wasted at most.
-size_t size_class(size_t size) {
-  size_t step = kAlignment;
+size_t size_class(size_t size, size_t alignment) {
+  size_t step = alignment;
   while (step * 8 < size) step *= 2;
   return round_up(size, step);
 }
@@ -46,13 +46,14 @@ Mapping map_huge(size_t size) {
 
 }  // namespace
 
-Allocator::Allocator(size_t capacity) : capacity_(capacity), is_guarded_(jit::sanitizing()) {}
+Allocator::Allocator(size_t capacity, size_t alignment)
+    : capacity_(capacity), alignment_(alignment), is_guarded_(jit::sanitizing()) {}
 
 std::shared_ptr<void> Allocator::allocate(size_t size) {
   std::lock_guard lock(mutex_);
   require(size <= capacity_ - std::min<size_t>(used_, capacity_), Status::kOutOfMemory);
   if (is_guarded_) return allocate_guarded(size);
-  return size <= kLargestSmall ? allocate_small(size_class(size)) : allocate_large(size);
+  return size <= kLargestSmall ? allocate_small(size_class(size, alignment_)) : allocate_large(size);
 }
 
 std::shared_ptr<void> Allocator::allocate_guarded(size_t size) {

@@ -15,7 +15,7 @@ namespace pobi::cpu {
 
 class Allocator {
  public:
-  explicit Allocator(size_t capacity);
+  explicit Allocator(size_t capacity, size_t alignment = 512);  // a power of two, and no more than this
 
   std::shared_ptr<void> allocate(size_t size);
   size_t used() const { return used_; }
@@ -29,6 +29,7 @@ class Allocator {
   void keep_mapping(Mapping mapping);
 
   const size_t capacity_;
+  const size_t alignment_;
   const bool is_guarded_;
   std::atomic<size_t> used_{0};
   std::recursive_mutex mutex_;  // a shared_ptr that cannot be built calls its deleter

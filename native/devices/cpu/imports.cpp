@@ -1,9 +1,12 @@
 #include "devices/cpu/imports.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
+#include <string>
 
 #include "core/threads.h"
+#include "devices/cpu/allocator.h"
 #include "devices/cpu/sanitizer/launch_check.h"
 
 namespace pobi::cpu {
@@ -20,16 +23,27 @@ uint64_t print(const uint64_t* args) try {
   return -2;
 }
 
-uint64_t report_assertion(const uint64_t* args) {
+uint64_t report_assertion(const uint64_t* args) try {
   auto number = [args](int position) { return static_cast<unsigned>(args[position]); };
+  // A wild pointer must fault here, and not while stderr is locked.
+  std::string condition = text(args[0]), file = text(args[1]), function = text(args[3]);
   std::fprintf(stderr, "%s:%u: %s: block: [%u,%u,%u], thread: [%u,%u,%u] Assertion `%s` failed.\n",
-               text(args[1]), number(2), text(args[3]), number(4), number(5), number(6), number(7), number(8),
-               number(9), text(args[0]));
+               file.c_str(), number(2), function.c_str(), number(4), number(5), number(6), number(7),
+               number(8), number(9), condition.c_str());
+  return 0;
+} catch (const std::exception&) {
   return 0;
 }
 
+// Not the host's heap, which a kernel that overruns its block would spoil.
+std::shared_ptr<void> from_kernel_heap(size_t size) {
+  constexpr size_t kAlignment = 16;
+  static Allocator& heap = *new Allocator(SIZE_MAX, kAlignment);
+  return heap.allocate(std::max<size_t>(size, 1));
+}
+
 uint64_t allocate(const uint64_t* args) try {
-  return reinterpret_cast<uint64_t>(host->services().allocate(args[0]));
+  return reinterpret_cast<uint64_t>(host->services().allocate(args[0], from_kernel_heap));
 } catch (const std::exception&) {
   return 0;
 }

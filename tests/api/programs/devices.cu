@@ -140,6 +140,15 @@ CASE(an_event_orders_streams_of_two_devices) {
   OK(cudaEventQuery(event));
 }
 
+CASE(a_launch_needs_a_stream_of_the_current_device) {
+  cudaStream_t stream;
+  OK(cudaStreamCreate(&stream));
+  int* word = word_on(1, 3);
+  add_own<<<1, 1, 0, stream>>>(word);
+  EXPECT(cudaGetLastError(), cudaErrorInvalidResourceHandle);
+  EXPECT(value_of(word), 3);
+}
+
 CASE(a_pool_grants_access_to_a_peer) {
   cudaMemPool_t pool;
   cudaMemAccessFlags flags;

@@ -47,6 +47,13 @@ __global__ void wait_for_a_block_that_faults(volatile int* flag, int* nowhere) {
   while (*flag == 0) continue;
 }
 
+__global__ void overrun_heap_block(int* done) {
+  volatile int* block = static_cast<int*>(malloc(64));
+  for (int index = -8; index < 64; ++index) block[index] = -1;
+  free(const_cast<int*>(block));
+  *done = 1;
+}
+
 static int* managed(int count) {
   int* values;
   OK(cudaMallocManaged(&values, count * sizeof(int)));
@@ -125,6 +132,14 @@ CASE(wild_indices_fault) {
   expect_fault_then_reset();
   wait_for_a_block_that_faults<<<4, 32>>>(managed(1), nullptr);
   expect_fault_then_reset();
+}
+
+CASE(an_overrun_of_a_kernels_heap_block_spares_the_host) {
+  int* done = managed(1);
+  overrun_heap_block<<<4, 32>>>(done);
+  OK(cudaDeviceSynchronize());
+  EXPECT(*done, 1);
+  OK(cudaDeviceReset());
 }
 
 static sigjmp_buf landing;
