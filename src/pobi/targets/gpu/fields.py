@@ -1,0 +1,18 @@
+"""Reads `GpuLaunch` from a kernel.
+
+Until `lower_spaces` has run, param addresses count from the first parameter, so the fields lie below zero.
+"""
+
+from pobi.ir.builder import Builder
+from pobi.ir.nodes import Attrs, Const, Value
+from pobi.ir.ops import Op
+from pobi.ir.types import Space, Type
+from pobi.targets.gpu import abi
+
+
+def launch_field(builder: Builder, name: str, index: int = 0) -> Value:
+    """`index` picks an element of `grid` or `block`."""
+    field = getattr(abi.GpuLaunch, name)
+    type = Type.I64 if field.size == Type.I64.size else Type.I32
+    address = Const(Type.I32, field.offset + index * type.size - abi.LAUNCH_SIZE)
+    return builder.op(Op.LOAD, address, to=type, attrs=Attrs(space=Space.PARAM))
