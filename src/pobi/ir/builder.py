@@ -71,6 +71,10 @@ class Builder:
     def special(self, special: Special) -> Value:
         return self.op(Op.SPECIAL, attrs=Attrs(special=special))
 
+    def block_threads(self) -> Value:
+        x, y, z = map(self.special, (Special.BLOCK_DIM_X, Special.BLOCK_DIM_Y, Special.BLOCK_DIM_Z))
+        return self.op(Op.MUL, self.op(Op.MUL, x, y), z)
+
     def jump(self, target: Block, *args: Value) -> None:
         self.emit(Op.JUMP, []).edges = [Edge(target, list(args))]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable
 from pobi.ir.builder import Builder
 from pobi.ir.cfg import Dominators
 from pobi.ir.nodes import Block, Const, Edge, Function, Instr, Value
-from pobi.ir.ops import Effect, Op
+from pobi.ir.ops import MATRIX_OPS, WARP_OPS, Effect, Op
 from pobi.ir.types import Ordering, Space, Special
 
 
@@ -19,6 +19,17 @@ def is_movable(instr: Instr) -> bool:
 def is_removable(instr: Instr) -> bool:
     """Whether the instruction can go if nothing uses its results."""
     return instr.op.is_pure or (instr.op.effect is Effect.READ and instr.attrs.ordering is Ordering.WEAK)
+
+
+def sees_warps(function: Function) -> bool:
+    """Older code counts on lockstep between volatile accesses, with no warp operation to say so."""
+    return any(
+        instr.op in WARP_OPS
+        or instr.op in MATRIX_OPS
+        or instr.op is Op.ACTIVE_MASK
+        or (instr.op in (Op.LOAD, Op.STORE) and instr.attrs.ordering is not Ordering.WEAK)
+        for instr in function.instructions()
+    )
 
 
 def invariant_instructions(blocks: list[Block], varying: Container[Special] = ()) -> list[Instr]:

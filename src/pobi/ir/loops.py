@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from pobi.ir.cfg import Dominators, reachable
-from pobi.ir.nodes import Block
+from pobi.ir.nodes import Block, Function
 
 
 @dataclass(eq=False)
@@ -34,6 +34,10 @@ def find_loops(dominators: Dominators) -> list[Loop]:
             loop.parent = innermost.get(loop.header)
             innermost.update(dict.fromkeys(loop.blocks, loop))
     return loops
+
+
+def is_reducible(function: Function) -> bool:
+    return all(loop.natural for loop in find_loops(Dominators(function.entry)))
 
 
 def innermost_loops(loops: list[Loop]) -> dict[Block, Loop]:

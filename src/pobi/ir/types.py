@@ -96,6 +96,10 @@ class Combine(StrEnum):
     DEC = "dec"  # old == 0 or old > new ? new : old - 1
 
 
+# The 32-bit value that changes nothing in a reduction, where it is not zero.
+REDUCTION_IDENTITIES = {Combine.AND: -1, Combine.UMIN: -1, Combine.SMIN: 2**31 - 1, Combine.SMAX: -(2**31)}
+
+
 class Special(StrEnum):
     """A 32-bit value that a thread can ask about itself. It does not change while the thread runs."""
 

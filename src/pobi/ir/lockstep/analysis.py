@@ -7,7 +7,7 @@ from pobi.ir.cfg import reachable
 from pobi.ir.lockstep.schedule import SUSPENSIONS, Schedule, block_order
 from pobi.ir.lockstep.shapes import UNIFORM, VARYING, Shape, constant_shape, fit, pure_shape
 from pobi.ir.nodes import Block, Cell, Const, Function, Instr, Value
-from pobi.ir.ops import BARRIERS, WARP_OPS, Op
+from pobi.ir.ops import BARRIERS, WARP_OPS, WRITES, Op
 from pobi.ir.types import Type
 
 
@@ -18,11 +18,11 @@ class Analysis:
     in each lane.
     """
 
-    def __init__(self, function: Function, width: int) -> None:
+    def __init__(self, function: Function, width: int, worst_case: bool = False) -> None:
         self.width = width
         self._shapes: dict[Value | Cell, Shape] = {}
         self._divergent: set[Block] = set()
-        order = block_order(function)
+        order = block_order(function, worst_case)
         self.schedule = Schedule(order, frozenset())
         self._unsettled = True
         while self._unsettled:
@@ -45,14 +45,17 @@ class Analysis:
         of the whole warp when the parked lane has yet to write.
         """
         for block in self.schedule.blocks():
-            waiting = self.schedule.waiting[block]
-            ops = {instr.op for instr in block.instrs} if waiting else set()
-            if ops & SUSPENSIONS:
+            if self.schedule.waiting[block] and any(instr.op in SUSPENSIONS for instr in block.instrs):
                 return False
-            awaited = ops & WARP_OPS
+        return self.warp_ops_are_safe()
+
+    def warp_ops_are_safe(self) -> bool:
+        for block in self.schedule.blocks():
+            waiting = self.schedule.waiting[block]
+            awaited = {instr.op for instr in block.instrs} & WARP_OPS if waiting else set()
             if awaited and any(map(_synchronises_whole_warp, block.instrs)):
-                awaited |= {Op.STORE, Op.ATOMIC, Op.COMPARE_SWAP}
-            if awaited and awaited & _ops_ahead(waiting):
+                awaited |= WRITES
+            if awaited and awaited & ops_ahead(waiting):
                 return False
         return True
 
@@ -60,9 +63,7 @@ class Analysis:
         self._read.update(block.params)
         for instr in block.instrs:
             if instr.op.is_pure:
-                self._shapes[instr.result] = pure_shape(
-                    instr, [self.shape(arg) for arg in instr.args], self.width
-                )
+                self._shapes[instr.result] = self._pure_shape(instr)
             elif instr.op is Op.SET:
                 assert instr.attrs.cell is not None
                 self._weaken(instr.attrs.cell, self.shape(instr.args[0]).guessed())
@@ -80,6 +81,9 @@ class Analysis:
         old = self._shapes.get(holder)
         new = self._shapes[holder] = fit(shape if old is None else old.join(shape), holder.type)
         self._unsettled |= new != old and holder in self._read
+
+    def _pure_shape(self, instr: Instr) -> Shape:
+        return pure_shape(instr, [self.shape(arg) for arg in instr.args], self.width)
 
     def _effect_shape(self, instr: Instr) -> Shape:
         args = [self.shape(arg) for arg in instr.args]
@@ -103,7 +107,7 @@ def _synchronises_whole_warp(instr: Instr) -> bool:
     return instr.op is Op.WARP_SYNC and instr.args[0] == Const(Type.I32, -1)
 
 
-def _ops_ahead(starts: set[Block]) -> set[Op]:
+def ops_ahead(starts: set[Block]) -> set[Op]:
     """The operations that lanes at these blocks can reach before a barrier."""
 
     def has_barrier(block: Block) -> bool:

@@ -20,15 +20,15 @@ from pobi.ir.ops import WARP_OPS, Op
 from pobi.ir.types import Combine, Fault, Type
 
 # A position is a state in the top byte and a segment's number below it.
-_STATE_SHIFT = 24
-_SEGMENT_MASK = (1 << _STATE_SHIFT) - 1
-_READY, _PAUSED, _AT_BARRIER, _AT_FIRST_WARP_OP = range(4)
-_DONE = Const(Type.I32, -1)
+STATE_SHIFT = 24
+SEGMENT_MASK = (1 << STATE_SHIFT) - 1
+READY, PAUSED, AT_BARRIER, AT_FIRST_WARP_OP = range(4)
+DONE = Const(Type.I32, -1)
 _ALL_LANES = Const(Type.I32, -1)
 _TRUE, _FALSE = Const(Type.PRED, 1), Const(Type.PRED, 0)
 
 
-class _Kind(NamedTuple):
+class Kind(NamedTuple):
     """Warp operations of one kind can meet each other."""
 
     op: Op
@@ -36,8 +36,8 @@ class _Kind(NamedTuple):
     operand_types: tuple[Type, ...]
 
     @staticmethod
-    def of(instr: Instr) -> "_Kind":
-        return _Kind(instr.op, instr.attrs, tuple(arg.type for arg in instr.args))
+    def of(instr: Instr) -> "Kind":
+        return Kind(instr.op, instr.attrs, tuple(arg.type for arg in instr.args))
 
 
 class Dispatcher:
@@ -45,7 +45,7 @@ class Dispatcher:
         self._function = function
         self._numbers = {head: number for number, head in enumerate(heads)}
         self._ops = {wait.op for wait in waits}
-        self._kinds = list(dict.fromkeys(_Kind.of(wait) for wait in waits if wait.op in WARP_OPS))
+        self._kinds = list(dict.fromkeys(Kind.of(wait) for wait in waits if wait.op in WARP_OPS))
         self._operands = {kind: [Cell(type) for type in kind.operand_types] for kind in self._kinds}
         self._vote = Cell(Type.PRED)
         self._outcome = Cell(Type.I32)
@@ -55,45 +55,45 @@ class Dispatcher:
     def start(self, builder: Builder) -> None:
         builder.jump(self._header, Const(Type.I32, 0))
 
-    def go_to(self, builder: Builder, head: Block, state: int = _READY) -> None:
-        builder.jump(self._header, Const(Type.I32, state << _STATE_SHIFT | self._numbers[head]))
+    def go_to(self, builder: Builder, head: Block, state: int = READY) -> None:
+        builder.jump(self._header, Const(Type.I32, state << STATE_SHIFT | self._numbers[head]))
 
     def finish(self, builder: Builder) -> None:
-        builder.jump(self._header, _DONE)
+        builder.jump(self._header, DONE)
 
     def wait(self, builder: Builder, instr: Instr, resumption: Block) -> None:
         """Hand over the operands of an instruction that waits, and resume once it has been carried out."""
         if instr.op is Op.PAUSE:
-            self.go_to(builder, resumption, _PAUSED)
+            self.go_to(builder, resumption, PAUSED)
         elif instr.op in WARP_OPS:
-            kind = _Kind.of(instr)
+            kind = Kind.of(instr)
             for cell, arg in zip(self._operands[kind], instr.args, strict=True):
-                _set(builder, cell, arg)
-            self.go_to(builder, resumption, _AT_FIRST_WARP_OP + self._kinds.index(kind))
+                set_cell(builder, cell, arg)
+            self.go_to(builder, resumption, AT_FIRST_WARP_OP + self._kinds.index(kind))
         else:
             if Op.BARRIER_COUNT in self._ops:
-                _set(builder, self._vote, instr.args[0] if instr.args else _FALSE)
-            self.go_to(builder, resumption, _AT_BARRIER)
+                set_cell(builder, self._vote, instr.args[0] if instr.args else _FALSE)
+            self.go_to(builder, resumption, AT_BARRIER)
 
     def outcome(self, builder: Builder) -> Value:
         """The result of what the thread last waited for."""
-        return _get(builder, self._outcome)
+        return get_cell(builder, self._outcome)
 
     def _build_loop(self) -> None:
         builder = Builder(self._function, self._header)
         position = self._header.params[0]
-        self._divert(builder, builder.op(Op.EQ, position, _DONE)).emit(Op.EXIT, [])
+        self._divert(builder, builder.op(Op.EQ, position, DONE)).emit(Op.EXIT, [])
         for kind in self._kinds:
             position = self._run_warp_op(builder, kind, position)
         lowest = builder.op(Op.REDUCE, _ALL_LANES, position, attrs=Attrs(combine=Combine.UMIN))
-        self._run_segment(self._divert(builder, _has_state(builder, lowest, _READY)), position, lowest)
+        self._run_segment(self._divert(builder, has_state(builder, lowest, READY)), position, lowest)
         if Op.PAUSE in self._ops:
-            pausing = self._divert(builder, _has_state(builder, lowest, _PAUSED))
+            pausing = self._divert(builder, has_state(builder, lowest, PAUSED))
             pausing.emit(Op.PAUSE, [])
-            paused = _has_state(pausing, position, _PAUSED)
-            pausing.jump(self._header, pausing.op(Op.SELECT, paused, _ready(pausing, position), position))
+            paused = has_state(pausing, position, PAUSED)
+            pausing.jump(self._header, pausing.op(Op.SELECT, paused, made_ready(pausing, position), position))
         if not self._ops.isdisjoint({Op.BARRIER, Op.BARRIER_COUNT}):
-            elsewhere = _ballot(builder, builder.invert(_has_state(builder, position, _AT_BARRIER)))
+            elsewhere = _ballot(builder, builder.invert(has_state(builder, position, AT_BARRIER)))
             self._run_barrier(self._divert(builder, builder.op(Op.EQ, elsewhere, 0)), position)
         builder.emit(Op.TRAP, [], attrs=Attrs(fault=Fault.DEADLOCK))
 
@@ -122,18 +122,18 @@ class Dispatcher:
 
     def _run_barrier(self, builder: Builder, position: Value) -> None:
         if Op.BARRIER_COUNT in self._ops:
-            _set(builder, self._outcome, builder.op(Op.BARRIER_COUNT, _get(builder, self._vote)))
+            set_cell(builder, self._outcome, builder.op(Op.BARRIER_COUNT, get_cell(builder, self._vote)))
         else:
             builder.emit(Op.BARRIER, [])
-        builder.jump(self._header, _ready(builder, position))
+        builder.jump(self._header, made_ready(builder, position))
 
-    def _run_warp_op(self, builder: Builder, kind: _Kind, position: Value) -> Value:
+    def _run_warp_op(self, builder: Builder, kind: Kind, position: Value) -> Value:
         alive = _ballot(builder, _TRUE)
-        is_here = _has_state(builder, position, _AT_FIRST_WARP_OP + self._kinds.index(kind))
+        is_here = has_state(builder, position, AT_FIRST_WARP_OP + self._kinds.index(kind))
         here = _ballot(builder, is_here)
 
         def run_if_complete() -> Value:
-            operands = [_get(builder, cell) for cell in self._operands[kind]]
+            operands = [get_cell(builder, cell) for cell in self._operands[kind]]
             # A member that waits with another mask is at an earlier operation, and has yet to arrive.
             arrived = builder.op(Op.MATCH, here, operands[0])
             missing = builder.op(Op.AND, builder.op(Op.AND, operands[0], alive), builder.invert(arrived))
@@ -142,27 +142,27 @@ class Dispatcher:
         def run(operands: list[Value]) -> Value:
             result_types = [Type.I32] if kind.op.results else []
             for result in builder.emit(kind.op, operands, result_types, kind.attrs).results:
-                _set(builder, self._outcome, result)
-            return _ready(builder, position)
+                set_cell(builder, self._outcome, result)
+            return made_ready(builder, position)
 
         return self._update_if(builder, is_here, position, run_if_complete)
 
 
-def _has_state(builder: Builder, position: Value, state: int) -> Value:
-    return builder.op(Op.EQ, builder.op(Op.LSHR, position, _STATE_SHIFT), state)
+def has_state(builder: Builder, position: Value, state: int) -> Value:
+    return builder.op(Op.EQ, builder.op(Op.LSHR, position, STATE_SHIFT), state)
 
 
-def _ready(builder: Builder, position: Value) -> Value:
-    return builder.op(Op.AND, position, _SEGMENT_MASK)
+def made_ready(builder: Builder, position: Value) -> Value:
+    return builder.op(Op.AND, position, SEGMENT_MASK)
 
 
 def _ballot(builder: Builder, condition: Value) -> Value:
     return builder.op(Op.BALLOT, _ALL_LANES, condition)
 
 
-def _get(builder: Builder, cell: Cell) -> Value:
+def get_cell(builder: Builder, cell: Cell) -> Value:
     return builder.op(Op.GET, to=cell.type, attrs=Attrs(cell=cell))
 
 
-def _set(builder: Builder, cell: Cell, value: Value) -> None:
+def set_cell(builder: Builder, cell: Cell, value: Value) -> None:
     builder.emit(Op.SET, [value], attrs=Attrs(cell=cell))

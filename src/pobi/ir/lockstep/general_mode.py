@@ -5,6 +5,8 @@ that it runs next together with what it is waiting for, and the `Dispatcher`'s l
 at a time for all lanes that are ready there. Values that pass between segments live in cells.
 """
 
+from collections.abc import Callable
+
 from pobi.ir.builder import Builder
 from pobi.ir.cfg import incoming_edges, reverse_postorder
 from pobi.ir.edit import defining_blocks, invariant_instructions, isolate, split_edge
@@ -16,8 +18,10 @@ from pobi.ir.ops import MATRIX_OPS, WARP_OPS, Op
 from pobi.ir.passes.demote import demote
 from pobi.ir.types import Type
 
+Scheduler = Callable[[Function, list[Block], list[Instr]], Dispatcher]
 
-def run(function: Function) -> bool:
+
+def run(function: Function, scheduler: Scheduler = Dispatcher) -> bool:
     """Needs a function with no calls, after `mark_polling` and `normalize_loops`."""
     _gather_for_matrix_ops(function)
     waits = _cut_at_waits(function)
@@ -29,7 +33,7 @@ def run(function: Function) -> bool:
     demote(function, lambda maker, user: head_of[maker] is head_of[user], cells)
 
     incoming = incoming_edges(function)
-    dispatcher = Dispatcher(function, heads, list(waits.values()))
+    dispatcher = scheduler(function, heads, list(waits.values()))
     for block in head_of:
         if block.terminator.op is Op.EXIT:
             block.instrs.pop()

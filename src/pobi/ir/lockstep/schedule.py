@@ -30,13 +30,17 @@ def retires(edge: Edge) -> bool:
     return edge.target.instrs[0].op is Op.EXIT
 
 
-def block_order(function: Function) -> list[Block]:
-    """Paths that never synchronise come first, so that their lanes are gone when others reach a barrier."""
+def block_order(function: Function, worst_case: bool = False) -> list[Block]:
+    """Paths that never synchronise come first, so that their lanes are gone when others reach a barrier.
+
+    In the `worst_case` they come last, as they may where another compiler chooses the order.
+    """
     predecessors = Dominators(function.entry).predecessors
     synchronising = [block for block in function.blocks if _synchronises(block)]
     goes_on_to_synchronise = reachable(synchronising, predecessors.__getitem__)
     dominators = Dominators(
-        function.entry, lambda block: sorted(block.successors, key=goes_on_to_synchronise.__contains__)
+        function.entry,
+        lambda block: sorted(block.successors, key=goes_on_to_synchronise.__contains__, reverse=worst_case),
     )
     loop_of = innermost_loops(find_loops(dominators))
     inside: dict[Block, list[Block]] = {block: [] for block in dominators.order}

@@ -6,11 +6,10 @@ A barrier for the whole block must also ignore warps that have exited, so for it
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from pobi.ir.builder import Builder
 from pobi.ir.edit import isolate
+from pobi.ir.flow import at_entry, only_if
 from pobi.ir.interface import Dim3
 from pobi.ir.nodes import Attrs, Block, Const, Edge, Function, Instr, Program, Value, Variable
 from pobi.ir.ops import BARRIER_NUMBERS, BARRIERS, NAMED_BARRIERS, Op
@@ -117,7 +116,7 @@ def _expand(kernel: Function, start: Block, words: Variable) -> None:
 def _arrive(builder: Builder, address: Value, threads: Value, vote: Value) -> Value:
     """Gives how many uses had ended before this one."""
     function = builder.function
-    needed = builder.op(Op.SELECT, builder.op(Op.EQ, threads, 0), _block_threads(builder), threads)
+    needed = builder.op(Op.SELECT, builder.op(Op.EQ, threads, 0), builder.block_threads(), threads)
     builder.emit(Op.WARP_SYNC, [_ALL_LANES])
     votes = builder.resize(builder.op(Op.POPCOUNT, builder.op(Op.BALLOT, _ALL_LANES, vote)), Type.I64)
     leader = builder.op(Op.CLZ, builder.op(Op.BIT_REVERSE, builder.op(Op.BALLOT, _ALL_LANES, _TRUE)))
@@ -164,9 +163,9 @@ def _wait(builder: Builder, address: Value, uses: Value, exited: Value | None) -
 def _end_use_if_rest_exited(builder: Builder, address: Value, word: Value, exited: Value) -> None:
     """Every waiting thread may try, and one succeeds. With nobody missing, the last to arrive does it."""
     arrived = builder.resize(_field(builder, word, 0), Type.I32)
-    missing = builder.op(Op.SUB, _block_threads(builder), arrived)
+    missing = builder.op(Op.SUB, builder.block_threads(), arrived)
     is_excused = builder.op(Op.SLE, missing, builder.op(Op.LOAD, exited, to=Type.I32, attrs=_ACQUIRE))
-    with _only_if(builder, builder.op(Op.AND, builder.op(Op.SLT, 0, missing), is_excused)):
+    with only_if(builder, builder.op(Op.AND, builder.op(Op.SLT, 0, missing), is_excused)):
         ended = builder.op(Op.ADD, word, _change_to_end_use(builder, word))
         builder.op(Op.COMPARE_SWAP, address, word, ended, attrs=_SWAP)
 
@@ -180,41 +179,23 @@ def _count_exits(kernel: Function, words: Variable) -> None:
     warp = builder.special(Special.WARP)
     own = _address(builder, words, builder.op(Op.ADD, builder.op(Op.MUL, warp, 4), _EXITED_LANES))
     gone = builder.op(Op.ADD, builder.op(Op.ATOMIC, own, Const(Type.I32, 1), attrs=_ADD), 1)
-    from_here = builder.op(Op.SUB, _block_threads(builder), builder.op(Op.MUL, warp, WARP_SIZE))
-    with _only_if(builder, builder.op(Op.EQ, gone, builder.op(Op.UMIN, from_here, WARP_SIZE))):
+    from_here = builder.op(Op.SUB, builder.block_threads(), builder.op(Op.MUL, warp, WARP_SIZE))
+    with only_if(builder, builder.op(Op.EQ, gone, builder.op(Op.UMIN, from_here, WARP_SIZE))):
         exited = _address(builder, words, _EXITED_THREADS)
         builder.op(Op.ATOMIC, exited, Const(Type.I32, WARP_SIZE), attrs=_ADD)
     builder.emit(Op.EXIT, [])
 
 
 def _clear_at_entry(kernel: Function, words: Variable) -> None:
-    body = kernel.entry
-    builder = Builder(kernel)
-    kernel.blocks.insert(0, kernel.blocks.pop())
-    with _only_if(builder, builder.op(Op.EQ, builder.special(Special.THREAD), 0)):
-        for offset in range(0, words.size, _WORD_SIZE):
-            builder.emit(Op.STORE, [_address(builder, words, offset), Const(Type.I64, 0)], attrs=_SHARED)
-    builder.emit(Op.BARRIER, [])
-    builder.jump(body)
-
-
-@contextmanager
-def _only_if(builder: Builder, condition: Value) -> Iterator[None]:
-    body, after = builder.function.add_block(), builder.function.add_block()
-    builder.branch(condition, body, after)
-    builder.block = body
-    yield
-    builder.jump(after)
-    builder.block = after
+    with at_entry(kernel) as builder:
+        with only_if(builder, builder.op(Op.EQ, builder.special(Special.THREAD), 0)):
+            for offset in range(0, words.size, _WORD_SIZE):
+                builder.emit(Op.STORE, [_address(builder, words, offset), Const(Type.I64, 0)], attrs=_SHARED)
+        builder.emit(Op.BARRIER, [])
 
 
 def _address(builder: Builder, words: Variable, offset: Value | int) -> Value:
     return builder.op(Op.ADD, builder.op(Op.ADDRESS, to=Type.I32, attrs=Attrs(variable=words)), offset)
-
-
-def _block_threads(builder: Builder) -> Value:
-    x, y, z = map(builder.special, (Special.BLOCK_DIM_X, Special.BLOCK_DIM_Y, Special.BLOCK_DIM_Z))
-    return builder.op(Op.MUL, builder.op(Op.MUL, x, y), z)
 
 
 def _field(builder: Builder, word: Value, shift: int) -> Value:

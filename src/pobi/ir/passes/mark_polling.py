@@ -8,10 +8,9 @@ from pobi.ir.cfg import Dominators
 from pobi.ir.edit import split_edge
 from pobi.ir.loops import Loop, find_loops
 from pobi.ir.nodes import Function, Instr, Value
-from pobi.ir.ops import Op
+from pobi.ir.ops import WRITES, Op
 from pobi.ir.types import Ordering, Space
 
-_WRITES = (Op.STORE, Op.ATOMIC, Op.COMPARE_SWAP)
 _VISIBLE_TO_OTHERS = (Space.GENERIC, Space.GLOBAL, Space.SHARED)
 
 
@@ -53,7 +52,7 @@ def _observations(loop: Loop, instrs: list[Instr]) -> list[Value]:
     Older code polls with plain loads: beside a fence, or of one address in a loop that writes nothing.
     """
     fenced = any(instr.op is Op.FENCE for instr in instrs)
-    writes = any(instr.op in _WRITES for instr in instrs)
+    writes = any(instr.op in WRITES for instr in instrs)
     made_here = {result for instr in instrs for result in instr.results}
     made_here.update(param for block in loop.blocks for param in block.params)
 

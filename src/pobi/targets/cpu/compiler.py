@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from pobi.ir.cfg import Dominators
-from pobi.ir.edit import isolate
+from pobi.ir.edit import isolate, sees_warps
 from pobi.ir.layout import shared_layout
 from pobi.ir.lockstep import expose_shapes, general_mode, pace_warps, split_inductions
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.lockstep.schedule import SUSPENSIONS
-from pobi.ir.loops import find_loops
+from pobi.ir.loops import find_loops, is_reducible
 from pobi.ir.nodes import Function, Program
 from pobi.ir.passes import (
     inline_calls,
@@ -38,7 +38,7 @@ from pobi.targets.cpu.machine import machine_for
 from pobi.targets.cpu.matrix.calls import has_helper
 from pobi.targets.cpu.options import CpuOptions, Mode
 from pobi.targets.cpu.vectorize import vectorize
-from pobi.targets.cpu.width import is_faster_scalar, sees_warps, vector_width
+from pobi.targets.cpu.width import is_faster_scalar, vector_width
 
 Dump = Callable[[str, str], None]
 
@@ -79,7 +79,7 @@ class _Compilation:
         waits_for_blocks = polls and mark_polling.may_wait_for_other_blocks(self._kernel)
 
         suspends = any(instr.op in SUSPENSIONS for instr in self._kernel.instructions())
-        is_general = self._options.mode is Mode.GENERAL or not _is_reducible(self._kernel)
+        is_general = self._options.mode is Mode.GENERAL or not is_reducible(self._kernel)
         if sanitizes:
             self._apply("sanitize", sanitizer.finish)
             is_general |= needs_general_mode(self._kernel)
@@ -170,10 +170,6 @@ class _Compilation:
     def _show(self, stage: str) -> None:
         if self._dump:
             self._dump(stage, print_program(self._program))
-
-
-def _is_reducible(function: Function) -> bool:
-    return all(loop.natural for loop in find_loops(Dominators(function.entry)))
 
 
 def _image(header: abi.KernelImageHeader, linked: LinkedCode) -> bytes:

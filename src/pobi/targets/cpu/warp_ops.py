@@ -7,12 +7,10 @@ are the same in every lane, work at any width.
 from collections.abc import Callable
 
 from pobi.ir.nodes import Instr
-from pobi.ir.types import WARP_SIZE, Combine
+from pobi.ir.types import REDUCTION_IDENTITIES, WARP_SIZE
 from pobi.targets.cpu import x86
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm.writer import I32, Val, const
-
-_IDENTITIES = {Combine.AND: -1, Combine.UMIN: -1, Combine.SMIN: 2**31 - 1, Combine.SMAX: -(2**31)}
 
 
 class WarpOps:
@@ -49,7 +47,7 @@ class WarpOps:
 
         def over(mask: Val) -> Val:
             lanes = warp.lanes(writer.op("and", writer.resize(mask, warp.mask.kind.element), warp.mask))
-            taking_part = writer.select(lanes, values, _IDENTITIES.get(combine, 0))
+            taking_part = writer.select(lanes, values, REDUCTION_IDENTITIES.get(combine, 0))
             return writer.call(f"llvm.vector.reduce.{combine}.{values.kind.suffix}", I32, taking_part)
 
         if warp.is_uniform(members):

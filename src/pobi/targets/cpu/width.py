@@ -4,12 +4,13 @@ import math
 from collections import Counter
 
 from pobi.ir.cfg import Dominators
+from pobi.ir.edit import sees_warps
 from pobi.ir.interface import Dim3
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.loops import Loop, find_loops
 from pobi.ir.nodes import Block, Function, Instr
-from pobi.ir.ops import MATRIX_OPS, MEMORY_ACCESSES, WARP_OPS, Op
-from pobi.ir.types import WARP_SIZE, Ordering
+from pobi.ir.ops import MEMORY_ACCESSES, Op
+from pobi.ir.types import WARP_SIZE
 from pobi.targets.cpu.machine import Machine
 
 # Rough costs in cycles, measured on Zen 5. Scalar float operations usually wait for one another.
@@ -36,17 +37,6 @@ def vector_width(function: Function, machine: Machine, block: Dim3 | None) -> in
     row_width = math.gcd(width, block[0])
     has_rows = block[0] < math.prod(block)
     return row_width if has_rows and row_width >= min(8, machine.register_lanes) else width
-
-
-def sees_warps(function: Function) -> bool:
-    """Older code counts on lockstep between volatile accesses, with no warp operation to say so."""
-    return any(
-        instr.op in WARP_OPS
-        or instr.op in MATRIX_OPS
-        or instr.op is Op.ACTIVE_MASK
-        or (instr.op in (Op.LOAD, Op.STORE) and instr.attrs.ordering is not Ordering.WEAK)
-        for instr in function.instructions()
-    )
 
 
 def is_faster_scalar(function: Function, analysis: Analysis, machine: Machine) -> bool:

@@ -3,11 +3,11 @@
 from functools import partial
 
 from pobi.ir.builder import Builder, constant
+from pobi.ir.flow import choose
 from pobi.ir.nodes import Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Type
 from pobi.ptx.lowering.textures.fields import GLOBAL, Fields
-from pobi.ptx.lowering.textures.flow import choose
 from pobi.ptx.texture_descriptor import Encoding
 
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from pobi.ir.builder import Builder, constant
+from pobi.ir.flow import choose, repeat
 from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Rounding, Type
 from pobi.ptx.lowering.textures.cubemaps import FACES, Projection, cross_edges
 from pobi.ptx.lowering.textures.fields import Fields
-from pobi.ptx.lowering.textures.flow import choose, repeat
 from pobi.ptx.lowering.textures.operands import Place
 from pobi.ptx.lowering.textures.texels import CHANNELS, Texels
 

@@ -5,6 +5,7 @@ from functools import partial, reduce
 
 from pobi.errors import InvalidPtxError
 from pobi.ir.builder import Builder
+from pobi.ir.flow import choose
 from pobi.ir.nodes import Attrs, Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Combine, Fault, Ordering, Space, Type
@@ -12,7 +13,6 @@ from pobi.ptx.lowering.atomics import combinations
 from pobi.ptx.lowering.emitter import Emitter, elements_of
 from pobi.ptx.lowering.forms import Form, lowers
 from pobi.ptx.lowering.textures.fields import GLOBAL
-from pobi.ptx.lowering.textures.flow import choose
 from pobi.ptx.lowering.textures.formats import store_formatted
 from pobi.ptx.lowering.textures.operands import Place, read_place, require_geometry
 from pobi.ptx.texture_descriptor import Encoding

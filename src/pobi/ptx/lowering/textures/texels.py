@@ -3,11 +3,11 @@
 from functools import partial, reduce
 
 from pobi.ir.builder import Builder
+from pobi.ir.flow import choose
 from pobi.ir.nodes import Const, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Type
 from pobi.ptx.lowering.textures.fields import GLOBAL, Fields, element_address
-from pobi.ptx.lowering.textures.flow import choose
 
 CHANNELS = range(4)
 
