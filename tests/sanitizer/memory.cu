@@ -35,6 +35,16 @@ CASE(host_pointer) {
   cudaDeviceSynchronize();
   if (host[0] != (bug ? 7 : 0)) std::printf("the host's memory holds %d\n", host[0]);
 }
+
+// The parameters are in the host's heap, so what lies just after them is host memory.
+extern "C" __global__ void beside_parameters(int bug, int* out) {
+  int* parameters;
+  asm("{ mov.u64 %0, beside_parameters_param_0; cvta.param.u64 %0, %0; }" : "=l"(parameters));
+  int* target = bug ? parameters + 8 : out;
+  asm volatile("st.global.u32 [%0], 0;" ::"l"(target) : "memory");  // @beside
+}
+CASE(host_pointer_near_parameters) { beside_parameters<<<1, 1>>>(bug, zeroed(1)); }
+
 CASE(managed) {
   int* data;
   cudaMallocManaged(&data, 40);

@@ -57,6 +57,7 @@ MEMORY_BUGS = {
     "null_pointer": access("null-pointer read", "peek", "the address 0xc "),
     "wild_pointer": access("wild-pointer read", "peek", "0xdead00000000beec"),
     "host_pointer": access("host-pointer write", "poke", "host memory that is not registered"),
+    "host_pointer_near_parameters": access("host-pointer write", "beside"),
     "managed": access(WRITE, "poke", "managed allocation of 40 bytes"),
     "pinned": access(WRITE, "poke", "pinned allocation of 40 bytes"),
     "pool": access(WRITE, "poke", "is 0 bytes past the end of the allocation of 40 bytes"),

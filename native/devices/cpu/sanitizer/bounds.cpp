@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/virtual_memory.h"
 #include "devices/cpu/image.h"
 #include "devices/cpu/sanitizer/guarded_memory.h"
 
@@ -27,6 +28,12 @@ bool holds_all(const Range& range, const Site& site, Lanes lanes, const uint64_t
     all_bits |= addresses[lane];
   }
   return range.holds(range.start + farthest, site.size) && !(all_bits & (alignment_of(site.size) - 1));
+}
+
+// The areas lie among the host's other memory, so being near one is often chance.
+bool may_have_left_area(const Site& site, uint64_t address) {
+  if (site.space != Space::kGeneric || nearest_block(address)) return false;
+  return !has_unmapped_part(reinterpret_cast<void*>(address), 1);
 }
 
 std::string space_name(Space space) {
@@ -174,7 +181,8 @@ void Bounds::reject(const Access& access, Range range) {
   const uint64_t address = access.address;
   const bool inside = range.holds(address, access.size);
   if (range.space == Space::kGlobal && !inside && !access.site.has_variable()) {
-    range = range.size || nearest_block(address) ? Range{} : nearby_area(access.thread, address);
+    range = range.size == 0 && may_have_left_area(access.site, address) ? nearby_area(access.thread, address)
+                                                                        : Range{};
     if (range.size == 0) {
       return report(access, Space::kGlobal, diagnose_global(address, access.size), Status::kIllegalAddress);
     }
