@@ -96,6 +96,7 @@ THREAD_BUGS = {
     "flag_without_fence": race("write-read", "send receive", "by thread (1, 0, 0)"),
     "no_lock": race("write-write", "total"),
     "arrival_before_write": race("write-read", "produce consume"),
+    "uncounted_barriers_differ": deadlock("threads wait for shared memory", "uncounted number_zero"),
     "named_barriers_differ": deadlock("threads wait for shared memory", "first_number"),
     "named_barrier_never_fills": deadlock("threads wait for shared memory", "named_wait", "and 31 others"),
     "mbarrier_never_fills": deadlock("threads wait for shared memory", "phase_wait", "and 63 others"),

@@ -118,6 +118,18 @@ __global__ void numbered(int other) {
   }
 }
 
+__global__ void uncounted(int* out, int bug) {
+  __shared__ int slots[64];
+  slots[threadIdx.x] = threadIdx.x;
+  if (threadIdx.x >= 32 || !bug) {
+    asm volatile("bar.sync 1;" ::: "memory");  // @uncounted
+  } else {
+    __syncthreads();  // @number_zero
+  }
+  out[threadIdx.x] = slots[63 - threadIdx.x];
+}
+
+CASE(uncounted_barriers_differ) { uncounted<<<1, 64>>>(zeroed(64), bug); }
 CASE(named_barriers_differ) { numbered<<<1, 64>>>(bug); }
 CASE(arrival_before_write) { named<<<1, 96>>>(zeroed(64), bug, 64); }
 CASE(named_barrier_never_fills) { named<<<1, 96>>>(zeroed(64), 0, bug ? 96 : 64); }

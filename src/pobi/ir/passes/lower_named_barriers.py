@@ -31,13 +31,17 @@ _SWAP = _ACQUIRE._replace(ordering=Ordering.ACQ_REL)
 _ADD = _SWAP._replace(combine=Combine.ADD)
 
 
-def run(program: Program, block: Dim3 | None) -> bool:
-    """Needs a kernel with no calls, and its constants folded."""
+def run(program: Program, block: Dim3 | None, *, keep_numbers: bool = False) -> bool:
+    """Needs a kernel with no calls, and its constants folded.
+
+    Barriers that become the block's own all meet each other. With `keep_numbers` they stay apart, so that
+    threads which wait at different numbers deadlock, as they do on a GPU.
+    """
     kernel = program.kernel
     named = [instr for instr in kernel.instructions() if instr.op in NAMED_BARRIERS]
     if not named:
         return False
-    polled = _find_polled(kernel, named, block)
+    polled = _find_polled(kernel, named, None if keep_numbers else block, keep_numbers)
     for instr in named:
         if instr not in polled:
             _use_block_barrier(kernel, instr)
@@ -64,7 +68,7 @@ def _awaits_whole_block(instr: Instr) -> bool:
     return _operands(instr)[1] == _ZERO
 
 
-def _find_polled(kernel: Function, named: list[Instr], block: Dim3 | None) -> set[Instr]:
+def _find_polled(kernel: Function, named: list[Instr], block: Dim3 | None, keep_numbers: bool) -> set[Instr]:
     """Those that some threads may skip or not wait at, and any others that may be the same barrier.
 
     A computed number is taken not to be that of a plain barrier, which must go on ignoring exited threads.
@@ -76,6 +80,9 @@ def _find_polled(kernel: Function, named: list[Instr], block: Dim3 | None) -> se
     numbers = {
         instr.args[0] for instr in named if instr.op is Op.NAMED_ARRIVE or instr.args[1] not in whole_block
     }
+    used = {instr.args[0] for instr in named}
+    if keep_numbers and all(isinstance(number, Const) for number in used):
+        numbers |= used - {_ZERO}
     any_computed = not all(isinstance(number, Const) for number in numbers)
 
     def is_polled(instr: Instr) -> bool:

@@ -120,9 +120,10 @@ class _Compilation:
         self._apply("lower_matrix", partial(lower_matrix.run, keep=has_helper))
         self._apply("specialize", partial(specialize.run, block=block))
         self._apply("simplify", simplify.run)
-        # Barriers that became the block's own would lose their numbers, and hide a deadlock between two.
-        known_block = None if self._options.sanitize else block
-        self._apply("lower_named_barriers", lambda _: lower_named_barriers.run(self._program, known_block))
+        self._apply(
+            "lower_named_barriers",
+            lambda _: lower_named_barriers.run(self._program, block, keep_numbers=self._options.sanitize),
+        )
         flushes = flush_mode.suits(self._kernel, self._machine)
         is_flushed = flush_mode.is_flushed_by_hardware if flushes else lambda instr: False
         self._apply("expose_shapes", expose_shapes.run)
