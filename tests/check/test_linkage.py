@@ -208,3 +208,12 @@ def test_exit_statuses(tmp_path, capsys):
     assert main(["check", str(tmp_path / "absent")]) == 1
     assert "cannot read" in capsys.readouterr().err
     assert pobi("check").returncode == 2
+
+
+def test_sources_in_a_folder_are_said_to_be_unchecked(check, tmp_path, capsys):
+    (tmp_path / "app.cu").write_text("__global__ void kernel() {}")
+    (note,) = check(tmp_path)["notes"]
+    assert "not checked" in note and "app.cu" in note
+    main(["check", str(tmp_path)])
+    assert "Name the .cu files" in capsys.readouterr().out.splitlines()[-1]
+    assert check(tmp_path, tmp_path / "app.cu")["notes"] == []

@@ -22,6 +22,7 @@ class Search:
     def __init__(self, paths: Sequence[str]) -> None:
         self.unreadable: dict[str, str] = {}  # each path's message
         self.nvidia_files: list[str] = []
+        self.sources: list[str] = []  # the .cu files in folders
         self.not_found: dict[str, str] = {}  # for each library's name, a file that needs it
         self._paths = paths
         self._seen: set[tuple[int, int]] = set()
@@ -78,6 +79,7 @@ class Search:
             except OSError as error:
                 self._note_unreadable(folder, error)
                 continue
+            self.sources += [path for path in paths if path.endswith(".cu") and os.path.isfile(path)]
             yield from filter(self._may_hold_code, paths)
             folders += [
                 path for path in reversed(paths) if os.path.isdir(path) and not _leads_above(path, root)

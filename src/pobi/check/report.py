@@ -57,6 +57,7 @@ class Report:
     exhaustive: bool = False
     totals: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+    sources_left_out: int = 0  # .cu files in folders
     _problems: dict[tuple[Kind, str, str], Problem] = field(default_factory=dict)
 
     @property

@@ -40,7 +40,9 @@ def check(paths: Sequence[str], settings: Settings, progress: Progress = lambda 
     with tempfile.TemporaryDirectory(prefix="pobi-") as folder:
         sources = Sources(folder, settings.nvcc_options, settings.capability)
         try:
-            survey.read_files(Search(sources.compile(paths, survey.report)))
+            search = Search(sources.compile(paths, survey.report))
+            survey.read_files(search)
+            survey.note_sources(search.sources, paths)
             survey.check_modules()
         finally:
             forget_files()
@@ -69,6 +71,12 @@ class _Survey:
         self._note("NVIDIA's own libraries were not examined", map(os.path.basename, search.nvidia_files))
         needed = (f"{name} (needed by {path})" for name, path in search.not_found.items())
         self._note("These libraries were not found, and so not checked", needed)
+
+    def note_sources(self, in_folders: Iterable[str], named: Iterable[str]) -> None:
+        compiled = set(map(os.path.realpath, named))
+        left_out = [path for path in in_folders if os.path.realpath(path) not in compiled]
+        self.report.sources_left_out = len(left_out)
+        self._note("These sources were not checked, because they were not named", left_out)
 
     def check_modules(self) -> None:
         jobs, settings = list(self._sizes), self._settings

@@ -112,5 +112,7 @@ def _summarise(report: Report) -> Iterator[str]:
         yield f"Found {format_count(len(report.problems), 'problem', 'problems')}{refused}."
     elif totals["files_using_cuda"]:
         yield "Found no problems."
+    elif report.sources_left_out:
+        yield "Found only CUDA source. Name the .cu files, or build them and check the program."
     else:
         yield "Found no use of CUDA. If the program loads plug-ins or Python packages, check their folder."
