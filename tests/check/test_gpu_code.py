@@ -210,3 +210,13 @@ def test_a_program_of_pobis_own_compiler(check, tmp_path):
     program = pobi_nvcc("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }", tmp_path / "program")
     report = check(program)
     assert report["ok"] and report["totals"]["kernels"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("start", b"#!/bin/sh\n./app\n"), ("train.py", b"import torch\n")]
+)
+def test_a_script_is_not_taken_for_ptx(check, tmp_path, name, text):
+    report = check(save(tmp_path, text, name))
+    (problem,) = report["problems"]
+    assert problem["kind"] == "unreadable" and "is a script" in problem["reason"]
+    assert report["totals"]["files_using_cuda"] == 0

@@ -15,6 +15,8 @@ WRAPPER = struct.Struct("<IIQQ")
 
 _FATBIN_POINTER_OFFSET = 8
 _FATBIN_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
+_SHEBANG = b"#!"
+_SCRIPT_SUFFIXES = (".py", ".sh")
 
 
 class Binary:
@@ -41,6 +43,11 @@ class Binary:
     def modules(self) -> list[DeviceCode]:
         if self.elf or self.is_archive:
             return [module for file in self.elf_files() for module in _modules_of(file)]
+        if self.contents[: len(_SHEBANG)] == _SHEBANG or self.path.endswith(_SCRIPT_SUFFIXES):
+            raise PobiError(
+                f"{self.path} is a script, which holds no GPU code. "
+                "Name the programs that it starts, or the folder of the packages that it imports."
+            )
         return find_code(memoryview(self.contents), self.path)
 
 
