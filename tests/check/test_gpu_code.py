@@ -220,3 +220,9 @@ def test_a_script_is_not_taken_for_ptx(check, tmp_path, name, text):
     (problem,) = report["problems"]
     assert problem["kind"] == "unreadable" and "is a script" in problem["reason"]
     assert report["totals"]["files_using_cuda"] == 0
+
+
+@pytest.mark.parametrize("name", ["host.cpp", "kernels.cuh", "APP.CU"])
+def test_source_that_it_cannot_build_is_not_taken_for_ptx(check, tmp_path, name):
+    (problem,) = check(save(tmp_path, b"int main() {}\n", name))["problems"]
+    assert problem["kind"] == "unreadable" and "pobi nvcc" in problem["reason"]

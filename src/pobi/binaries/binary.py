@@ -17,6 +17,7 @@ _FATBIN_POINTER_OFFSET = 8
 _FATBIN_SECTIONS = (".nv_fatbin", "__nv_relfatbin")
 _SHEBANG = b"#!"
 _SCRIPT_SUFFIXES = (".py", ".sh")
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hpp")
 
 
 class Binary:
@@ -43,12 +44,19 @@ class Binary:
     def modules(self) -> list[DeviceCode]:
         if self.elf or self.is_archive:
             return [module for file in self.elf_files() for module in _modules_of(file)]
-        if self.contents[: len(_SHEBANG)] == _SHEBANG or self.path.endswith(_SCRIPT_SUFFIXES):
+        self._refuse_other_text()
+        return find_code(memoryview(self.contents), self.path)
+
+    def _refuse_other_text(self) -> None:
+        """Any text would be read as PTX, and its owner told to correct that."""
+        name = self.path.lower()
+        if name.endswith(_SOURCE_SUFFIXES):
+            raise PobiError(f"{self.path} is source code. Build it with `pobi nvcc`, and name the program.")
+        if self.contents[: len(_SHEBANG)] == _SHEBANG or name.endswith(_SCRIPT_SUFFIXES):
             raise PobiError(
                 f"{self.path} is a script, which holds no GPU code. "
                 "Name the programs that it starts, or the folder of the packages that it imports."
             )
-        return find_code(memoryview(self.contents), self.path)
 
 
 def ptx_size(module: DeviceCode, capability: int) -> int:
