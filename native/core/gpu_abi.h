@@ -14,8 +14,8 @@ struct GpuLaunch {
   uint64_t parameters;  // with kParametersInMemory; aligned to 64 bytes
   uint64_t signals;     // GpuSignals, in host memory that the device can reach
   uint64_t next_block;  // with kTakesTickets: a 64-bit counter, which is zero before and after each launch
-  uint64_t messages;    // with kPrints: the buffer for printf and assert
-  uint64_t heap;        // with kAllocates: the heap for malloc and free
+  uint64_t messages;    // with kPrints: GpuMessages
+  uint64_t heap;        // with kAllocates: GpuHeap
   uint64_t grid_id;
   uint64_t grid_workspace;  // zero unless the launch is cooperative
   uint32_t grid[3];
@@ -33,6 +33,33 @@ struct GpuSignals {
   uint32_t cancel;  // from the host: threads that poll give up
   uint32_t reserved;
   uint64_t clock;  // from the host, while an image with kReadsHostClock runs: monotonic nanoseconds
+};
+
+struct GpuAssertion {
+  uint64_t message, file, line, function;
+  uint64_t block[3];
+  uint64_t thread[3];
+};
+
+constexpr uint32_t kKeptAssertions = 32;
+
+// `capacity` bytes follow, which start as zeros and receive printf's records, each aligned to 8. A record
+// is its 64-bit size, the format with its zero, and each argument: a byte that gives its size, or 0 for a
+// text, then its bytes and a zero.
+struct GpuMessages {
+  uint64_t used;  // past `capacity` once records have been dropped
+  uint64_t capacity;
+  uint64_t failures;
+  GpuAssertion assertions[kKeptAssertions];
+};
+
+constexpr uint32_t kHeapUnit = 32;
+
+// 32-bit words follow, which start as zeros and have a bit for each unit that is in use.
+struct GpuHeap {
+  uint64_t units;
+  uint32_t unit_count;  // a multiple of 32, below 2^31
+  uint32_t cursor;      // where the next search starts
 };
 
 enum GpuImageFlags : uint32_t {

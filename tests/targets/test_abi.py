@@ -35,4 +35,5 @@ def test_the_cpu_abi_matches_its_header():
 
 def test_the_gpu_abi_matches_its_header():
     structures = (gpu_abi.GpuLaunch, gpu_abi.GpuSignals, gpu_abi.GpuImageHeader)
-    check_header("gpu_abi.h", [], gpu_abi.ImageFlags, structures)
+    claims = [f"kKeptAssertions == {gpu_abi.KEPT_ASSERTIONS}", f"kHeapUnit == {gpu_abi.HEAP_UNIT}"]
+    check_header("gpu_abi.h", claims, gpu_abi.ImageFlags, (*structures, gpu_abi.GpuMessages, gpu_abi.GpuHeap))

@@ -7,6 +7,8 @@ from pobi.ir.types import Fault
 
 MAGIC = b"pobigpu1"
 ENTRY = "pobi_kernel"
+KEPT_ASSERTIONS = 32
+HEAP_UNIT = 32
 
 STATUS_OF_FAULT = {fault: number for number, fault in enumerate(Fault, 1)}
 
@@ -52,6 +54,19 @@ class GpuSignals(ctypes.Structure):
     )
 
 
+class GpuMessages(ctypes.Structure):
+    _fields_ = (
+        ("used", ctypes.c_uint64),
+        ("capacity", ctypes.c_uint64),
+        ("failures", ctypes.c_uint64),
+        ("assertions", ctypes.c_uint64 * 10 * KEPT_ASSERTIONS),
+    )
+
+
+class GpuHeap(ctypes.Structure):
+    _fields_ = (("units", ctypes.c_uint64), ("unit_count", ctypes.c_uint32), ("cursor", ctypes.c_uint32))
+
+
 class GpuImageHeader(ctypes.Structure):
     _fields_ = (
         ("magic", ctypes.c_char * 8),
@@ -65,3 +80,5 @@ class GpuImageHeader(ctypes.Structure):
 
 
 LAUNCH_SIZE = ctypes.sizeof(GpuLaunch)
+MESSAGES_SIZE = ctypes.sizeof(GpuMessages)
+HEAP_SIZE = ctypes.sizeof(GpuHeap)

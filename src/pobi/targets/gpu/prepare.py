@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from pobi.errors import UnsupportedError
 from pobi.ir.edit import sees_warps
 from pobi.ir.layout import align_up, shared_layout
 from pobi.ir.nodes import Function, Program
@@ -32,6 +31,7 @@ from pobi.targets.gpu import (
     lower_signals,
     lower_spaces,
     lower_specials,
+    services,
 )
 from pobi.targets.gpu.kernel import Kernel
 from pobi.targets.gpu.options import GpuOptions, Hardware
@@ -91,18 +91,13 @@ class _Preparation:
         )
 
     def _lower_calls(self) -> None:
+        self._flags |= services.run(self._program)
         inline_calls.run(self._program)
         local = lower_calls.run(self._program)
         self._show("lower_calls")
         self._flag(abi.ImageFlags.RECURSES, local.recursive)
         stack_size = _STACK_FACTOR * self._options.stack_size * local.recursive
         self._local_size = align_up(local.size + stack_size, _ALIGN)
-        for instr in self._kernel.instructions():
-            if instr.op is Op.SERVICE:
-                raise UnsupportedError(
-                    f"kernel {self._kernel.name}: line {instr.line}: {instr.attrs.service} does not run on "
-                    "GPUs; use --device cpu"
-                )
 
     def _lower_threads(self) -> None:
         self._apply("lower_matrix", partial(lower_matrix.run, keep=self._hardware.is_native))
