@@ -7,6 +7,8 @@ rounded to nearest twice with no harm, and any result can be rounded twice in on
 a nearest `fma` or conversion from a wider type, is rounded to odd on the way.
 """
 
+from collections.abc import Callable
+
 from pobi.ir.builder import Builder
 from pobi.ir.formats import FORMATS
 from pobi.ir.nodes import Attrs, Function, Instr, Value
@@ -21,10 +23,14 @@ _ON_FLOATS = frozenset(op for op in Op if "F" in op.operands + op.results)
 _ON_SIGN_AND_EXPONENT = frozenset({Op.FNEG, Op.FABS, Op.FLUSH})
 
 
-def run(function: Function) -> bool:
+def run(function: Function, keep: Callable[[Instr], bool] = lambda instr: False) -> bool:
+    """`keep` picks the instructions that the target has. It is shown none with `ftz`."""
     # A subnormal f16 is a normal f32, so `ftz` has to be spelled out before widening.
     flushed = rewrite(function, lambda b, instr: lower_ftz.expand(b, instr) if _uses_half(instr) else None)
-    return rewrite(function, _expand) or flushed
+    expanded = rewrite(
+        function, lambda b, instr: _expand(b, instr) if _uses_half(instr) and not keep(instr) else None
+    )
+    return expanded or flushed
 
 
 def _uses_half(instr: Instr) -> bool:
@@ -32,8 +38,6 @@ def _uses_half(instr: Instr) -> bool:
 
 
 def _expand(b: Builder, instr: Instr) -> Value | None:
-    if not _uses_half(instr):
-        return None
     op, rounding, result_type = instr.op, instr.attrs.rounding, instr.result.type
     if {instr.args[0].type, result_type} == {Type.F16, Type.F32} and rounding is Rounding.NEAREST:
         return None

@@ -26,7 +26,8 @@ class Hardware:
     has_generic_addresses: bool
     max_argument_size: int
     # Whether the target has its own code for an instruction that would otherwise be expanded: an atomic
-    # operation, `match`, `reduce`, `clock`, an approximation, or one with `ftz` or a directed rounding.
+    # operation, `match`, `reduce`, `clock`, an approximation, one on halves, or one with `ftz` or a directed
+    # rounding.
     # Matrix operations may be native only with 32 lanes in lockstep and barriers that ignore exits.
     # Compare-and-swap on 32 and 64 bits, and 32- and 64-bit integer addition, must be.
     is_native: Callable[[Instr], bool]

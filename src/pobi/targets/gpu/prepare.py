@@ -125,7 +125,7 @@ class _Preparation:
 
     def _lower_arithmetic(self) -> None:
         is_native = self._hardware.is_native
-        self._apply("lower_half", lower_half.run)
+        self._apply("lower_half", partial(lower_half.run, keep=is_native))
         self._apply("lower_approximations", partial(lower_approximations.run, keep=is_native))
         self._apply("lower_ftz", partial(lower_ftz.run, keep=is_native))
         self._apply("lower_rounding", partial(lower_rounding.run, keep=is_native))

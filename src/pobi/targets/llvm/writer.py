@@ -121,6 +121,8 @@ class Writer:
         self.exported = exported
         self.params = [Val(kind, f"%arg{number}") for number, kind in enumerate(params)]
         self.unaliased: set[Val] = set()  # pointer parameters that are the only way to their memory
+        self.convention = ""  # with a trailing space
+        self.metadata = ""  # with a leading space
         self._blocks: list[BasicBlock] = []
         self._count = 0
         self.entry = self.block = self.new_block("entry")
@@ -128,17 +130,18 @@ class Writer:
     def __str__(self) -> str:
         params = (f"ptr noalias {p.text}" if p in self.unaliased else str(p) for p in self.params)
         linkage = "" if self.exported else "internal "
-        lines = [f'define {linkage}{self.result} @"{self.name}"({", ".join(params)}) #0 {{']
+        signature = f'{self.convention}{self.result} @"{self.name}"({", ".join(params)})'
+        lines = [f"define {linkage}{signature} #0{self.metadata} {{"]
         for block in self._blocks:
             lines.append("\n  ".join([f"{block.name}:", *block.lines, block.terminator]))
         return "\n".join([*lines, "}\n"])
 
     def emit(self, kind: Kind, text: str) -> Val:
-        value = self._fresh(kind)
+        value = self.fresh(kind)
         self.block.lines.append(text if kind is VOID else f"{value.text} = {text}")
         return value
 
-    def _fresh(self, kind: Kind) -> Val:
+    def fresh(self, kind: Kind) -> Val:
         self._count += 1
         return Val(kind, f"%v{self._count}")
 
@@ -170,6 +173,12 @@ class Writer:
         kind = value.kind.times(lanes)
         first = self.emit(kind, f"insertelement {kind} poison, {value}, i32 0")
         return self.emit(kind, f"shufflevector {first}, {kind} poison, <{lanes} x i32> zeroinitializer")
+
+    def vector(self, elements: Sequence[Val]) -> Val:
+        whole = Val(elements[0].kind.times(len(elements)), "poison")
+        for lane, element in enumerate(elements):
+            whole = self.emit(whole.kind, f"insertelement {whole}, {element}, i32 {lane}")
+        return whole
 
     def extract(self, vector: Val, lane: Val | int) -> Val:
         index = const(I32, lane) if isinstance(lane, int) else lane
@@ -204,7 +213,7 @@ class Writer:
     # Memory
 
     def alloca(self, kind: Kind, align: int = 0) -> Val:
-        pointer = self._fresh(PTR)
+        pointer = self.fresh(PTR)
         self.entry.lines.insert(0, f"{pointer.text} = alloca {kind}" + (f", align {align}" if align else ""))
         return pointer
 
@@ -273,7 +282,7 @@ class Writer:
         before, header, after = self.block, self.new_block("loop"), self.new_block("done")
         self.jump(header)
         self.block = header
-        variables = [self._fresh(value.kind) for value in initial]
+        variables = [self.fresh(value.kind) for value in initial]
         again, updated = body(*variables)
         for variable, first, later in zip(variables, initial, updated, strict=True):
             header.lines.insert(0, f"{variable.text} = {_phi(first, before, later, self.block)}")

@@ -1,0 +1,1 @@
+"""The AMD target: kernels as code objects that HIP loads."""

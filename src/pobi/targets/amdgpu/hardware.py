@@ -1,0 +1,48 @@
+"""Tells the shared passes what an AMD processor does by itself."""
+
+from functools import partial
+
+from pobi.ir.nodes import Instr, Program
+from pobi.ir.ops import Op
+from pobi.ir.types import Type
+from pobi.targets.amdgpu import matrix, numbers
+from pobi.targets.amdgpu.processors import Target
+from pobi.targets.gpu.options import Hardware
+from pobi.targets.llvm.subnormals import allows_flushing, asks_for_flushing
+
+_MAX_ARGUMENT_SIZE = 4096
+
+
+def hardware_of(target: Target, flushes: bool) -> Hardware:
+    return Hardware(
+        lockstep=target.wave_size,
+        barriers_ignore_exits=True,
+        # Before gfx9, only a hidden argument tells where shared and local memory lie.
+        has_generic_addresses=target.generation >= 9,
+        max_argument_size=_MAX_ARGUMENT_SIZE,
+        is_native=partial(_is_native, target, flushes),
+    )
+
+
+def suits_flushing(program: Program) -> bool:
+    """Whether to run with f32 subnormals flushed, as `--use_fast_math` wants. f64 has its own switch."""
+    instrs = [instr for function in program.functions.values() for instr in function.instructions()]
+    return any(map(asks_for_flushing, instrs)) and all(
+        map(allows_flushing, filter(_has_narrow_floats, instrs))
+    )
+
+
+def _has_narrow_floats(instr: Instr) -> bool:
+    passes_bits_on = instr.op in (Op.CALL, Op.RETURN)
+    types = (value.type for value in instr.args + instr.results)
+    return not passes_bits_on and any(type.is_float and type is not Type.F64 for type in types)
+
+
+def _is_native(target: Target, flushes: bool, instr: Instr) -> bool:
+    if instr.op is Op.ATOMIC:
+        return instr.result.type.bits >= 32
+    if instr.op is Op.CLOCK:
+        return target.family.has_known_clock
+    if instr.op is Op.MMA:
+        return matrix.is_native(target, instr)
+    return instr.op.is_pure and numbers.is_native(instr, flushes)

@@ -1,0 +1,192 @@
+"""Accesses to memory, and the operations on addresses and cells.
+
+Atomic operations carry no promise about where their memory is. LLVM then uses an instruction only where
+that is right for host and fine-grained memory too, and a compare-and-swap loop elsewhere.
+"""
+
+from collections.abc import Callable
+
+from pobi.ir.nodes import Attrs, Cell, Const, Instr, Value
+from pobi.ir.ops import Op
+from pobi.ir.types import Combine, Ordering, Scope, Space
+from pobi.targets.amdgpu.values import Values
+from pobi.targets.gpu.kernel import Kernel
+from pobi.targets.llvm.arithmetic import kind_of
+from pobi.targets.llvm.writer import I1, I32, PTR, VOID, Kind, Val, const
+
+_POINTERS = {
+    Space.GENERIC: PTR,
+    Space.GLOBAL: Kind("ptr addrspace(1)"),
+    Space.SHARED: Kind("ptr addrspace(3)"),
+    Space.PARAM: Kind("ptr addrspace(4)"),
+    Space.LOCAL: Kind("ptr addrspace(5)"),
+}
+_SCOPES = {Scope.BLOCK: 'syncscope("workgroup") ', Scope.DEVICE: 'syncscope("agent") ', Scope.SYSTEM: ""}
+_UPDATES = {
+    **{how: str(how) for how in (Combine.ADD, Combine.AND, Combine.OR, Combine.XOR)},
+    Combine.SMIN: "min",
+    Combine.SMAX: "max",
+    Combine.UMIN: "umin",
+    Combine.UMAX: "umax",
+    Combine.EXCHANGE: "xchg",
+    Combine.INC: "uinc_wrap",
+    Combine.DEC: "udec_wrap",
+}
+_MAKES_OFFSETS = frozenset({Op.MUL, Op.SHL, Op.ZEXT, Op.SEXT})
+_MAX_TERMS = 8
+
+
+class Memory:
+    def __init__(self, values: Values, kernel: Kernel) -> None:
+        self._values = values
+        self._writer = values.writer
+        self._cells: dict[Cell | None, Val] = {}
+        self._starts = {
+            Space.SHARED: Val(_POINTERS[Space.SHARED], "null"),
+            Space.PARAM: Val(_POINTERS[Space.PARAM], self._writer.params[0].text),
+            Space.LOCAL: self._allocate(f"[{max(kernel.local_size, 1)} x i8], align 16"),
+        }
+        self.writers: dict[Op, Callable[[Instr], list[Val]]] = {
+            Op.LOAD: self._load,
+            Op.STORE: self._store,
+            Op.ATOMIC: self._update,
+            Op.COMPARE_SWAP: self._compare_swap,
+            Op.FENCE: self._fence,
+            Op.GET: self._get,
+            Op.SET: self._set,
+            Op.TO_GENERIC: self._to_generic,
+            Op.FROM_GENERIC: self._from_generic,
+            Op.IN_SPACE: self._in_space,
+        }
+
+    def _load(self, instr: Instr) -> list[Val]:
+        writer, pointer, kind = self._writer, self._pointer(instr), kind_of(instr.result.type)
+        count = len(instr.results)
+        if _is_ordered(instr):
+            order = f"{_order(instr.attrs)}, align {kind.size}"
+            places = [self._offset(pointer, const(I32, index * kind.size)) for index in range(count)]
+            return [writer.emit(kind, f"load atomic volatile {kind}, {place} {order}") for place in places]
+        if count == 1:
+            return [writer.load(kind, pointer, kind.size, instr.attrs.invariant)]
+        vector = writer.load(kind.times(count), pointer, _alignment(kind, count), instr.attrs.invariant)
+        return [writer.extract(vector, index) for index in range(count)]
+
+    def _store(self, instr: Instr) -> list[Val]:
+        writer, pointer = self._writer, self._pointer(instr)
+        stored = [self._values[arg] for arg in instr.args[1:]]
+        kind = stored[0].kind
+        if _is_ordered(instr):
+            for index, value in enumerate(stored):
+                place = self._offset(pointer, const(I32, index * kind.size))
+                writer.emit(
+                    VOID, f"store atomic volatile {value}, {place} {_order(instr.attrs)}, align {kind.size}"
+                )
+        else:
+            whole = writer.vector(stored) if len(stored) > 1 else stored[0]
+            writer.store(whole, pointer, _alignment(kind, len(stored)))
+        return []
+
+    def _update(self, instr: Instr) -> list[Val]:
+        pointer, value = self._pointer(instr), self._values[instr.args[1]]
+        name = _UPDATES[instr.attrs.combine]
+        if name == "add" and instr.result.type.is_float:
+            # Seeing lanes share an address, LLVM would add up their values first, which rounds otherwise.
+            name, pointer = (
+                "fadd",
+                self._writer.emit(
+                    pointer.kind, f'call {pointer.kind} asm "", "=v,0"({pointer}) memory(none)'
+                ),
+            )
+        return [self._writer.emit(value.kind, f"atomicrmw {name} {pointer}, {value} {_order(instr.attrs)}")]
+
+    def _compare_swap(self, instr: Instr) -> list[Val]:
+        expected, wanted = (self._values[arg] for arg in instr.args[1:])
+        acquires = instr.attrs.ordering in (Ordering.ACQUIRE, Ordering.ACQ_REL, Ordering.SEQ_CST)
+        orders = f"{_order(instr.attrs)} {'acquire' if acquires else 'monotonic'}"
+        text = f"cmpxchg {self._pointer(instr)}, {expected}, {wanted} {orders}"
+        outcome = self._writer.emit(Kind(f"{{{expected.kind}, i1}}"), text)
+        return [self._writer.emit(expected.kind, f"extractvalue {outcome}, 0")]
+
+    def _fence(self, instr: Instr) -> list[Val]:
+        self._writer.emit(VOID, f"fence {_order(instr.attrs)}")
+        return []
+
+    # Cells
+
+    def _get(self, instr: Instr) -> list[Val]:
+        return [self._writer.load(kind_of(instr.result.type), self._cell(instr))]
+
+    def _set(self, instr: Instr) -> list[Val]:
+        self._writer.store(self._values[instr.args[0]], self._cell(instr))
+        return []
+
+    def _cell(self, instr: Instr) -> Val:
+        cell = instr.attrs.cell
+        assert cell is not None
+        if cell not in self._cells:
+            kind = kind_of(cell.type)
+            self._cells[cell] = self._allocate(str(kind))
+            with self._writer.at(self._writer.entry):
+                # A branch on an unset cell may go either way, but to LLVM it could not happen.
+                self._writer.store(const(kind, 0), self._cells[cell])
+        return self._cells[cell]
+
+    def _allocate(self, what: str) -> Val:
+        with self._writer.at(self._writer.entry):
+            return self._writer.emit(_POINTERS[Space.LOCAL], f"alloca {what}, addrspace(5)")
+
+    # Addresses
+
+    def _to_generic(self, instr: Instr) -> list[Val]:
+        start = self._starts[instr.attrs.space]
+        number = 3 if instr.attrs.space is Space.SHARED else 5
+        generic = self._writer.call(f"llvm.amdgcn.addrspacecast.nonnull.p0.p{number}", PTR, start)
+        offset = self._writer.resize(self._values[instr.args[0]], "i64", signed=True)
+        return [self._writer.op("add", self._writer.cast("ptrtoint", generic, "i64"), offset)]
+
+    def _from_generic(self, instr: Instr) -> list[Val]:
+        start = self._writer.cast("ptrtoint", self._starts[instr.attrs.space], "i32")
+        return [self._writer.op("sub", self._writer.resize(self._values[instr.args[0]], "i32"), start)]
+
+    def _in_space(self, instr: Instr) -> list[Val]:
+        name = "shared" if instr.attrs.space is Space.SHARED else "private"
+        pointer = self._writer.cast("inttoptr", self._values[instr.args[0]], "ptr")
+        return [self._writer.call(f"llvm.amdgcn.is.{name}", I1, pointer)]
+
+    def _pointer(self, access: Instr) -> Val:
+        return self._pointer_to(access.args[0], access.attrs.space, _MAX_TERMS)
+
+    def _pointer_to(self, address: Value, space: Space, terms: int) -> Val:
+        """LLVM tells accesses apart, merges them and picks addressing modes best from a base and offsets."""
+        source = address.instr
+        if terms and source is not None and source.op is Op.ADD:
+            base, offset = sorted(source.args, key=_likeness_to_offset)
+            return self._offset(self._pointer_to(base, space, terms - 1), self._values[offset])
+        if space in self._starts:
+            return self._offset(self._starts[space], self._values[address])
+        return self._writer.cast("inttoptr", self._values[address], _POINTERS[space].element)
+
+    def _offset(self, pointer: Val, offset: Val) -> Val:
+        return self._writer.emit(pointer.kind, f"getelementptr i8, {pointer}, {offset}")
+
+
+def _likeness_to_offset(value: Value) -> int:
+    if isinstance(value, Const):
+        return 2
+    return int(value.instr is not None and value.instr.op in _MAKES_OFFSETS)
+
+
+def _is_ordered(access: Instr) -> bool:
+    """No other thread sees local memory."""
+    return access.attrs.ordering is not Ordering.WEAK and access.attrs.space not in (Space.LOCAL, Space.PARAM)
+
+
+def _order(attrs: Attrs) -> str:
+    scope = Scope.BLOCK if attrs.space is Space.SHARED else attrs.scope
+    is_relaxed = attrs.ordering in (Ordering.WEAK, Ordering.RELAXED)
+    return _SCOPES[scope] + ("monotonic" if is_relaxed else attrs.ordering)
+
+
+def _alignment(kind: Kind, count: int) -> int:
+    """A PTX vector is aligned to its whole size."""
+    return kind.size * (count & -count)
