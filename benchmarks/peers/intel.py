@@ -36,7 +36,8 @@ class Runner:
         profiling = pyopencl.command_queue_properties.PROFILING_ENABLE
         self._queue = pyopencl.CommandQueue(_context(instruction_set), properties=profiling)
         source = (KERNELS / f"{launch.kernel}.cl").read_text()
-        program = pyopencl.Program(self._queue.context, source).build("-cl-std=CL3.0", cache_dir=False)
+        program = pyopencl.Program(self._queue.context, source)
+        program.build("-cl-std=CL3.0", cache_dir=False)  # type: ignore[arg-type]
         self._kernel = pyopencl.Kernel(program, launch.kernel)
         self._arguments = [self._upload(argument, place) for place, argument in enumerate(launch.arguments)]
         self._kernel.set_args(*self._arguments)

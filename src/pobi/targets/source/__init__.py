@@ -1,0 +1,1 @@
+"""Prints kernels as structured source in languages of the C family."""

@@ -1,0 +1,100 @@
+"""Prints loads, stores, atomic operations and fences.
+
+CUDA programs read memory as another type than they wrote, so every access is through a `may_alias` type.
+"""
+
+from pobi.ir.nodes import Instr
+from pobi.ir.ops import Op
+from pobi.ir.types import INT_OF_WIDTH, Combine, Ordering, Scope, Space, Type
+from pobi.targets.source.expressions import Expression, call, cast, infix
+from pobi.targets.source.opencl.features import Features
+from pobi.targets.source.opencl.library import Library, type_name
+
+_QUALIFIERS = {Space.GLOBAL: "global", Space.SHARED: "local", Space.LOCAL: "private", Space.PARAM: "private"}
+# The byte pointers that the kernel's opening lines define.
+BASES = {Space.SHARED: "shared", Space.LOCAL: "stack", Space.PARAM: "parameters"}
+_FETCHES = {
+    Combine.ADD: "add",
+    Combine.AND: "and",
+    Combine.OR: "or",
+    Combine.XOR: "xor",
+    Combine.SMIN: "min",
+    Combine.UMIN: "min",
+    Combine.SMAX: "max",
+    Combine.UMAX: "max",
+}
+
+
+def has_atomic(instr: Instr) -> bool:
+    type, combine = instr.result.type, instr.attrs.combine
+    return type in (Type.I32, Type.I64) and (combine in _FETCHES or combine is Combine.EXCHANGE)
+
+
+class Memory:
+    def __init__(self, features: Features, library: Library) -> None:
+        self._features = features
+        self._library = library
+
+    def fence(self, instr: Instr) -> Expression:
+        return call(self._ordered("fence", None, order=instr.attrs.ordering, scope=instr.attrs.scope))
+
+    def access(self, instr: Instr, type: Type, address: Expression, values: list[Expression]) -> Expression:
+        """`type` is the one that the values are held in."""
+        if instr.op in (Op.ATOMIC, Op.COMPARE_SWAP):
+            return call(self._atomic(instr, type), self._pointer(instr, type_name(type), address), *values)
+        length = len(instr.results or values)
+        whole = type_name(type) + str(length) * (length > 1)
+        if length > 1 and values:
+            values = [call(f"({whole})", *values)]
+        if self._goes_past_caches(instr, type.bits * length):
+            return self._coherent(instr, INT_OF_WIDTH[type.bits * length], whole, address, values)
+        place = Expression("*" + self._pointer(instr, self._pointee(instr, type, length), address).text)
+        return infix(place, "=", Expression(values[0].text)) if values else place
+
+    def _goes_past_caches(self, instr: Instr, bits: int) -> bool:
+        """`volatile` alone may leave an access in the cache of one of a GPU's processors."""
+        if instr.attrs.ordering is Ordering.WEAK or instr.attrs.space is not Space.GLOBAL:
+            return False
+        return not self._features.cpu and (bits == 32 or (bits == 64 and self._features.int64_atomics))
+
+    def _coherent(
+        self, instr: Instr, word: Type, whole: str, address: Expression, values: list[Expression]
+    ) -> Expression:
+        function = self._ordered(str(instr.op), word, space="global", scope=instr.attrs.scope)
+        pointer = self._pointer(instr, type_name(word), address)
+        if values:
+            return call(function, pointer, call(f"as_{type_name(word)}", values[0]))
+        return call(f"as_{whole}", call(function, pointer))
+
+    def _pointee(self, instr: Instr, type: Type, length: int) -> str:
+        is_weak = instr.attrs.ordering is Ordering.WEAK
+        if length == 1:
+            name = self._library.use("any", type)
+        else:
+            # Programs count on an ordered vector being one access, which it can be only if it is aligned.
+            alignment = type.size if is_weak else type.size * length
+            name = self._library.use("vector", type, length=str(length), alignment=str(alignment))
+        return name if is_weak else f"volatile {name}"
+
+    def _pointer(self, instr: Instr, pointee: str, address: Expression) -> Expression:
+        space = instr.attrs.space
+        if space is not Space.GLOBAL:
+            address = infix(Expression(BASES[space]), "+", address)
+        return cast(f"{_QUALIFIERS[space]} {pointee} *", address)
+
+    def _atomic(self, instr: Instr, type: Type) -> str:
+        space, combine = instr.attrs.space, instr.attrs.combine
+        where = {
+            "space": _QUALIFIERS[space],
+            "scope": Scope.BLOCK if space is Space.SHARED else instr.attrs.scope,
+        }
+        if instr.op is Op.COMPARE_SWAP:
+            return self._ordered("compare_swap", type, **where)
+        if combine is Combine.EXCHANGE:
+            return self._ordered("exchange", type, **where)
+        operand = type_name(type, signed=combine in (Combine.SMIN, Combine.SMAX))
+        return self._ordered("fetch", type, operation=_FETCHES[combine], operand=operand, **where)
+
+    def _ordered(self, template: str, type: Type | None, **words: str) -> str:
+        self._library.use("memory_model")
+        return self._library.use(template, type, **words)

@@ -1,0 +1,119 @@
+"""Runs kernels on an OpenCL CPU device, in a process of its own, so that a hang or crash fails only one test.
+
+The driver is Intel's, from its wheel, or else the library that POBI_TEST_OPENCL names, such as PoCL's.
+"""
+
+import atexit
+import ctypes
+import functools
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from importlib import metadata
+from multiprocessing import Pipe
+from pathlib import Path
+
+import pytest
+
+from pobi.ir.interpreter import KernelFault
+from pobi.ir.ops import Op
+from pobi.targets.gpu.options import GpuOptions
+from pobi.targets.source.opencl import compile_kernel
+from tests.support.gpu import dim3
+
+TIMEOUT = 120
+
+
+class DriverFailure(Exception):
+    pass
+
+
+def driver_library():
+    if named := os.environ.get("POBI_TEST_OPENCL"):
+        return named
+    try:
+        files = metadata.files("intel-opencl-rt")
+    except metadata.PackageNotFoundError:
+        pytest.skip("Intel's OpenCL runtime is not installed")
+    return str(next(file for file in files if file.name == "libintelocl.so").locate().resolve())
+
+
+class _Worker:
+    def __init__(self):
+        self._process = None
+        atexit.register(self.stop)
+
+    def ask(self, *request):
+        if self._process is None:
+            self._start()
+        self._connection.send(request)
+        try:
+            if self._connection.poll(TIMEOUT):
+                return self._connection.recv()
+            problem = f"gave no answer in {TIMEOUT} s"
+        except (EOFError, ConnectionError):
+            problem = f"ended with status {self._process.wait()}"
+        self.stop()
+        raise DriverFailure(f"the OpenCL driver {problem}")
+
+    def stop(self):
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+            self._connection.close()
+            self._process = None
+
+    def _start(self):
+        environment = os.environ | {
+            "OCL_ICD_FILENAMES": driver_library(),
+            "OCL_ICD_VENDORS": os.devnull,
+            "PYOPENCL_NO_CACHE": "1",
+        }
+        self._connection, theirs = Pipe()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-m", "tests.support.opencl_worker", str(theirs.fileno())],
+                cwd=Path(__file__).parents[2],
+                env=environment,
+                pass_fds=[theirs.fileno()],
+            )
+
+
+_worker = _Worker()
+
+
+@functools.cache
+def features():
+    return frozenset(_worker.ask("features"))
+
+
+def target(without=()):
+    return ":".join(["opencl", *sorted(features().difference(without))])
+
+
+def run(program, grid, block, params, *, without=(), general=False, specialize=True, **launch):
+    """Like `interpreter.run`, but `buffers` must be given. `without` names features to leave unused."""
+    if any(instr.op is Op.SERVICE for item in program.functions.values() for instr in item.instructions()):
+        pytest.skip("printf, assert and malloc need the runtime")
+    options = GpuOptions(dim3(block) if specialize else None, general=general)
+    launch_compiled(compile_kernel(program, target(without), options), grid, block, params, **launch)
+    return ""
+
+
+def launch_compiled(compiled, grid, block, params, *, buffers, version="CL3.0", **launch):
+    kernel = replace(compiled.kernel, function=None)
+    regions = [(buffer.ctypes.data, buffer.nbytes) for buffer in buffers] + [launch.get("constants", (0, 0))]
+    memory = {address: ctypes.string_at(address, size) for address, size in regions if size}
+    request = ("launch", compiled.code.decode(), version, memory, (kernel, grid, block, params), launch)
+    answer = _worker.ask(*request)
+    if answer is None:
+        _worker.stop()  # the next has other addresses
+        answer = _worker.ask(*request)
+    if not isinstance(answer, tuple):
+        raise DriverFailure(answer or "the buffers' addresses are taken")
+    memory, fault = answer
+    for address, content in memory.items():
+        ctypes.memmove(address, content, len(content))
+    if fault:
+        raise KernelFault(fault, kernel.name, "")
