@@ -11,7 +11,7 @@ CXX_SOURCES = $(shell find native benchmarks examples tests -type f \
 	\( -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.cu' \))
 
 .NOTPARALLEL:
-.PHONY: install demo test test-full check bench bench-llama fuzz clean
+.PHONY: install demo test test-full check bench bench-amd bench-llama fuzz clean
 
 install: .venv/installed
 
@@ -67,6 +67,13 @@ build/llama/lib/libggml-cuda.so:
 
 bench-llama: install build/llama/lib/libggml-cuda.so
 	$(BIN)/python -m benchmarks.real_kernels build/llama/lib/libggml-cuda.so $(ARGS)
+
+build/rocm/lib/libamd_comgr.so:
+	@command -v micromamba >/dev/null || { echo "This needs micromamba: see mamba.readthedocs.io"; exit 1; }
+	micromamba create --yes --quiet --prefix ./build/rocm --channel conda-forge 'hip-runtime-amd=6.3.3'
+
+bench-amd: install build/rocm/lib/libamd_comgr.so
+	$(BIN)/python -m benchmarks.amd_code $(ARGS)
 
 fuzz: install
 	$(BIN)/python -m tests.fuzz ptx --seconds 600 $(ARGS)

@@ -1,10 +1,13 @@
 """Put a binary's kernels through the compiler: python -m benchmarks.real_kernels FILE
 
-Every kernel is translated and verified, and a seeded sample is compiled for the CPU and timed.
+Every kernel is translated and verified, and a seeded sample is compiled and timed: for the CPU, or for each
+AMD target that is named. If ROCm's comgr is installed, it reads each AMD code object.
 """
 
 import argparse
 import gc
+import itertools
+import os
 import random
 import statistics
 import sys
@@ -13,6 +16,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks import rocm
+from benchmarks.building import BenchmarkError
 from pobi.containers import DEFAULT_CAPABILITY, find_code
 from pobi.errors import PobiError
 from pobi.ir.interface import Dim3, KernelInterface
@@ -20,10 +25,14 @@ from pobi.ir.types import WARP_SIZE
 from pobi.ir.verifier import verify
 from pobi.jit.worker import ALLOCATIONS_PER_COLLECTION
 from pobi.ptx import PtxModule
+from pobi.targets.amdgpu import compiler as amdgpu
 from pobi.targets.cpu.compiler import compile_kernel
 from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions
+from pobi.targets.gpu.options import GpuOptions
 
 _USUAL_THREADS = 256
+
+Step = Callable[[PtxModule, KernelInterface], None]
 
 
 def kernels_in(path: Path) -> Iterator[tuple[PtxModule, KernelInterface]]:
@@ -48,18 +57,32 @@ def translate_and_compile(instruction_set: str, module: PtxModule, kernel: Kerne
     compile_kernel(module.translate(kernel.name), CpuOptions(instruction_set, likely_block(kernel)))
 
 
-def survey(
-    path: Path, title: str, chosen: set[int], step: Callable[[PtxModule, KernelInterface], None]
-) -> bool:
+def compile_for_amd(targets: Iterator[str], module: PtxModule, kernel: KernelInterface) -> None:
+    target = next(targets)
+    compiled = amdgpu.compile_kernel(module.translate(kernel.name), target, GpuOptions(likely_block(kernel)))
+    if rocm.library_folder():
+        try:
+            rocm.read(compiled.code)
+        except BenchmarkError as error:
+            raise PobiError(f"kernel {kernel.name} for {target}: {error}") from None
+
+
+def processor_seconds() -> float:
+    """With those of child processes, in which the AMD target runs LLVM."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def survey(path: Path, title: str, chosen: set[int], step: Step) -> bool:
     """Prints the failures and a summary, and reports whether every kernel passed."""
     seconds = []
     for number, (module, kernel) in enumerate(kernels_in(path)):
         if number not in chosen:
             continue
-        start = time.process_time()
+        start = processor_seconds()
         try:
             step(module, kernel)
-            seconds.append(time.process_time() - start)
+            seconds.append(processor_seconds() - start)
         except PobiError as error:
             print(f"failed: {error}", flush=True)
     print(f"{title}: {len(seconds)} of {len(chosen)} kernels", flush=True)
@@ -72,12 +95,27 @@ def survey(
     return len(seconds) == len(chosen)
 
 
+def compile_steps(options: argparse.Namespace) -> dict[str, Step]:
+    if not options.target:
+        return {"Compiled": partial(translate_and_compile, options.instruction_set)}
+    done = "Compiled, and read by comgr," if rocm.library_folder() else "Compiled"
+    groups = [options.target] if options.spread else [[target] for target in options.target]
+    return {
+        f"{done} for {' or '.join(group)}": partial(compile_for_amd, itertools.cycle(group))
+        for group in groups
+    }
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--sample", type=int, default=300, help="how many kernels to compile")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--instruction-set", choices=INSTRUCTION_SETS, default="host")
+    parser.add_argument(
+        "--target", nargs="+", default=[], help="AMD targets, such as gfx1100, in place of the CPU"
+    )
+    parser.add_argument("--spread", action="store_true", help="compile each kernel for one target, in turn")
     parser.add_argument("--only", choices=["verify", "compile"])
     options = parser.parse_args()
 
@@ -88,8 +126,8 @@ def main() -> int:
         passed &= survey(options.file, "Translated and verified", set(numbers), translate_and_verify)
     if options.only != "verify":
         sample = random.Random(options.seed).sample(numbers, min(options.sample, len(numbers)))
-        step = partial(translate_and_compile, options.instruction_set)
-        passed &= survey(options.file, "Compiled", set(sample), step)
+        for title, step in compile_steps(options).items():
+            passed &= survey(options.file, title, set(sample), step)
     return 0 if passed else 1
 
 

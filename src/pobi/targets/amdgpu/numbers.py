@@ -5,6 +5,7 @@ from pobi.ir.nodes import Instr
 from pobi.ir.ops import Op
 from pobi.ir.types import Rounding, Type
 from pobi.targets.amdgpu import halves
+from pobi.targets.amdgpu.dots import write_dot
 from pobi.targets.amdgpu.values import Values
 from pobi.targets.llvm import arithmetic
 from pobi.targets.llvm.subnormals import COMPARISONS
@@ -34,7 +35,7 @@ class Numbers:
 
     def write(self, instr: Instr) -> list[Val]:
         args = [self._values[arg] for arg in instr.args]
-        return [self._halves.write(instr) or self._compute(instr, args)]
+        return [self._halves.write(instr) or write_dot(self._values, instr) or self._compute(instr, args)]
 
     def _compute(self, instr: Instr, args: list[Val]) -> Val:
         writer, op, type = self._writer, instr.op, instr.result.type
