@@ -1,4 +1,4 @@
-"""AMD's own tools, through ctypes: hiprtc compiles HIP, and comgr reads code objects. Neither needs a card."""
+"""AMD's own tools, which need no card: hiprtc compiles HIP, and comgr reads code objects."""
 
 import ctypes
 import functools
@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 from benchmarks.building import ROOT, BenchmarkError
 
@@ -103,7 +104,9 @@ def read(code: bytes) -> CodeObject:
 
 def _machine_code(code: bytes, name: str) -> bytes:
     elf = ELFFile(io.BytesIO(code))
-    [symbol] = elf.get_section_by_name(".dynsym").get_symbol_by_name(name)
+    table = elf.get_section_by_name(".dynsym")
+    assert isinstance(table, SymbolTableSection)
+    symbol = next(symbol for symbol in table.iter_symbols() if symbol.name == name)
     start = next(elf.address_offsets(symbol["st_value"]))
     return code[start : start + symbol["st_size"]]
 

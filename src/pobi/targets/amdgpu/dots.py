@@ -45,11 +45,8 @@ def _last_terms(total: Value) -> tuple[Value, list[Value]]:
     """Up to four, in the order in which they were added, and what they were added to."""
     terms: list[Value] = []
     while len(terms) < 4 and total != _ZERO:
-        added = _operands(total, Op.ADD)
-        if added is None:
-            total, term = _ZERO, total
-        else:
-            total, term = reversed(added) if isinstance(added[1], Const) else added
+        added: list[Value] = _operands(total, Op.ADD) or [_ZERO, total]
+        total, term = added[::-1] if isinstance(added[1], Const) else added
         terms.insert(0, term)
     return total, terms
 
