@@ -11,7 +11,7 @@ from pobi.ir.printer import print_program
 from pobi.ir.verifier import verify
 from pobi.targets.cpu.options import Mode
 from tests.ptx.harness import Device
-from tests.support import cpu
+from tests.support import cpu, opencl
 
 
 def run_from_text(program, *args, **launch):
@@ -37,6 +37,8 @@ ENGINES = {
     "general": partial(run_on_cpu, mode=Mode.GENERAL),
     "avx2": partial(run_on_cpu, instruction_set="avx2"),
     "sse2": partial(run_on_cpu, instruction_set="sse2"),
+    "opencl": opencl.run,
+    "opencl-bare": opencl.run_bare,
 }
 
 

@@ -5,7 +5,7 @@ import pytest
 from pobi.ir import interpreter
 from pobi.ir.ops import Op
 from tests.ptx.harness import Device
-from tests.support import cpu, gpu
+from tests.support import cpu, gpu, opencl
 
 
 def run_on_cpu(program, grid, block, params, *, buffers, **launch):
@@ -24,6 +24,8 @@ ENGINES = [
     pytest.param(interpreter.run, id="interpreter"),
     pytest.param(run_on_cpu, id="cpu", marks=pytest.mark.full),
     pytest.param(gpu.interpret, id="prepared", marks=pytest.mark.full),
+    pytest.param(opencl.run, id="opencl", marks=pytest.mark.full),
+    pytest.param(opencl.run_bare, id="opencl-bare", marks=pytest.mark.full),
 ]
 
 

@@ -1,6 +1,6 @@
 """Runs kernels on an OpenCL CPU device, in a process of its own, so that a hang or crash fails only one test.
 
-The driver is Intel's, from its wheel, or else the library that POBI_TEST_OPENCL names, such as PoCL's.
+The driver is Intel's, from its wheel, or else the library that TEST_OPENCL_DRIVER names, such as PoCL's.
 """
 
 import atexit
@@ -17,7 +17,6 @@ from pathlib import Path
 import pytest
 
 from pobi.ir.interpreter import KernelFault
-from pobi.ir.ops import Op
 from pobi.targets.gpu.options import GpuOptions
 from pobi.targets.source.opencl import compile_kernel
 from tests.support.gpu import dim3
@@ -30,7 +29,7 @@ class DriverFailure(Exception):
 
 
 def driver_library():
-    if named := os.environ.get("POBI_TEST_OPENCL"):
+    if named := os.environ.get("TEST_OPENCL_DRIVER"):
         return named
     try:
         files = metadata.files("intel-opencl-rt")
@@ -94,11 +93,14 @@ def target(without=()):
 
 def run(program, grid, block, params, *, without=(), general=False, specialize=True, **launch):
     """Like `interpreter.run`, but `buffers` must be given. `without` names features to leave unused."""
-    if any(instr.op is Op.SERVICE for item in program.functions.values() for instr in item.instructions()):
-        pytest.skip("printf, assert and malloc need the runtime")
     options = GpuOptions(dim3(block) if specialize else None, general=general)
-    launch_compiled(compile_kernel(program, target(without), options), grid, block, params, **launch)
-    return ""
+    return launch_compiled(compile_kernel(program, target(without), options), grid, block, params, **launch)
+
+
+def run_bare(program, *arguments, **launch):
+    """As on a GPU with OpenCL 1.2, which has no sub-groups, no halves and no exact division."""
+    without = ("cpu", "fp16", "ieee-divide", "sub-groups-32")
+    return run(program, *arguments, without=without, version="CL1.2", **launch)
 
 
 def launch_compiled(compiled, grid, block, params, *, buffers, version="CL3.0", **launch):
@@ -112,8 +114,9 @@ def launch_compiled(compiled, grid, block, params, *, buffers, version="CL3.0", 
         answer = _worker.ask(*request)
     if not isinstance(answer, tuple):
         raise DriverFailure(answer or "the buffers' addresses are taken")
-    memory, fault = answer
+    memory, fault, printed = answer
     for address, content in memory.items():
         ctypes.memmove(address, content, len(content))
     if fault:
-        raise KernelFault(fault, kernel.name, "")
+        raise KernelFault(fault, kernel.name, printed)
+    return printed

@@ -39,20 +39,21 @@ def features(queue):
 
 
 def launch(queue, source, version, memory, shape, options):
-    """Gives the memory and the fault, or an error's text, or None if this process uses those addresses."""
+    """Gives the memory, the fault and the output; or an error's text; or None if an address is taken."""
     with ExitStack() as mappings:
         if not all(_map(page, mappings) for page in _pages(memory)):
             return None
         for address, content in memory.items():
             ctypes.memmove(address, content, len(content))
-        fault = None
+        fault, launch = None, Launch(*shape, **options)
         try:
-            _run(queue, source, version, Launch(*shape, **options))
+            _run(queue, source, version, launch)
         except KernelFault as error:
             fault = error.fault
         except pyopencl.Error as error:
             return str(error)
-        return {address: ctypes.string_at(address, len(old)) for address, old in memory.items()}, fault
+        memory = {address: ctypes.string_at(address, len(old)) for address, old in memory.items()}
+        return memory, fault, launch.printed
 
 
 def _pages(memory):

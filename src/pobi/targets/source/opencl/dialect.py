@@ -103,6 +103,8 @@ class OpenCl(Dialect):
         value = self._typed(value, source)
         if Type.F16 not in (source, target):
             return cast(type_name(target), value)
+        if target is Type.F16:
+            value = call(self.library.use("bounded_for_half"), value)
         if not self._features.fp16:
             return call(self.library.use("to_half" if target is Type.F16 else "from_half"), value)
         if target is Type.F16:

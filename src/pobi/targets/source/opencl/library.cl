@@ -95,6 +95,10 @@ static inline ushort $NAME(float a) {
   return bits;
 }
 
+//: bounded_for_half
+// LLVM takes an integer that passes through a half to be unchanged, even where it overflows.
+static inline float $NAME(float a) { return fabs(a) >= 65520.0f ? a * INFINITY : a; }
+
 //: divide
 // Correctly rounded, from a quotient that is a few units off.
 static inline float $NAME(float a, float b) {
