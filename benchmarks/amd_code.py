@@ -9,12 +9,13 @@ import sys
 from pathlib import Path
 
 from benchmarks import rocm
-from benchmarks.building import KERNELS, POBI_NVCC, BenchmarkError, build_ptx
+from benchmarks.building import KERNELS, BenchmarkError
 from benchmarks.cases import CASES
 from pobi.errors import PobiError
 from pobi.ptx import PtxModule
 from pobi.targets.amdgpu.compiler import compile_kernel
 from pobi.targets.gpu.options import GpuOptions
+from pobi.toolkit import clang
 
 _GOAL = 1.25
 _COLUMNS = ("instructions", "vector registers", "scalar registers")
@@ -25,8 +26,11 @@ _PRELUDE = """
 """
 
 
-def compile_with_pobi(name: str, target: str, specializes: bool) -> bytes:
-    program = PtxModule([build_ptx(KERNELS / f"{name}.cu", POBI_NVCC).read_bytes()]).translate(name)
+def compile_with_pobi(
+    name: str, source: str, target: str, flags: tuple[str, ...], specializes: bool
+) -> bytes:
+    ptx = clang.compile_to_ptx(source, clang.Options("sm_80", arguments=flags)).text
+    program = PtxModule([ptx]).translate(name)
     x, y, z, *_ = (*CASES[name].problem(small=True).block, 1, 1)
     return compile_kernel(program, target, GpuOptions((x, y, z) if specializes else None)).code
 
@@ -37,8 +41,10 @@ def counts(code: rocm.CodeObject) -> tuple[int, int, int]:
 
 def compare(name: str, options: argparse.Namespace) -> tuple[list[float], bool]:
     """Prints a row, and gives its ratios and whether it meets the goal."""
-    ours = rocm.read(compile_with_pobi(name, options.target, not options.any_block))
-    theirs = rocm.read(rocm.compile_hip(_PRELUDE + (KERNELS / f"{name}.cu").read_text(), options.target))
+    source = (KERNELS / f"{name}.cu").read_text()
+    flags = ("-fno-unroll-loops",) if options.no_unrolling else ()
+    ours = rocm.read(compile_with_pobi(name, source, options.target, flags, not options.any_block))
+    theirs = rocm.read(rocm.compile_hip(_PRELUDE + source, options.target, flags))
     if options.listings:
         options.listings.mkdir(parents=True, exist_ok=True)
         for compiler, code in (("pobi", ours), ("hiprtc", theirs)):
@@ -59,6 +65,7 @@ def main() -> int:
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"of {', '.join(CASES)} (default: all)")
     parser.add_argument("--target", default="gfx1100")
     parser.add_argument("--any-block", action="store_true", help="do not specialise for the block's shape")
+    parser.add_argument("--no-unrolling", action="store_true", help="neither compiler unrolls loops")
     parser.add_argument("--listings", type=Path, metavar="DIR", help="write both disassemblies here")
     options = parser.parse_args()
     if unknown := set(options.kernels) - set(CASES):

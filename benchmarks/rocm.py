@@ -131,11 +131,11 @@ def _disassemble(isa: str, code: bytes) -> list[str]:
     return lines
 
 
-def compile_hip(source: str, target: str) -> bytes:
+def compile_hip(source: str, target: str, flags: tuple[str, ...] = ()) -> bytes:
     _library("amd_comgr")  # hiprtc opens it by name, and then finds it loaded
     hiprtc, program = _library("hiprtc"), c_void_p()
     hiprtc.hiprtcCreateProgram(byref(program), source.encode(), b"kernel.hip", 0, None, None)
-    options = [b"-O3", f"--offload-arch={target}".encode()]
+    options = [flag.encode() for flag in ("-O3", f"--offload-arch={target}", *flags)]
     if hiprtc.hiprtcCompileProgram(program, len(options), (c_char_p * len(options))(*options)):
         log = _output(program, hiprtc.hiprtcGetProgramLogSize, hiprtc.hiprtcGetProgramLog)
         raise BenchmarkError(f"hiprtc failed:\n{log.decode(errors='replace')}")

@@ -42,7 +42,7 @@ class Memory:
         self._writer = values.writer
         self._cells: dict[Cell | None, Val] = {}
         self._starts = {
-            Space.SHARED: Val(_POINTERS[Space.SHARED], "null"),
+            Space.SHARED: self._declare_shared(kernel.shared_size),
             Space.PARAM: Val(_POINTERS[Space.PARAM], self._writer.params[0].text),
             Space.LOCAL: self._allocate(f"[{max(kernel.local_size, 1)} x i8], align 16"),
         }
@@ -136,6 +136,14 @@ class Memory:
             return self._writer.emit(_POINTERS[Space.LOCAL], f"alloca {what}, addrspace(5)")
 
     # Addresses
+
+    def _declare_shared(self, size: int) -> Val:
+        """All of shared memory, at address 0. It is external, so LLVM does not take its size for a bound."""
+        # LLVM puts an empty one where dynamic memory starts, which is 0 as well.
+        place = ", !absolute_symbol !{i32 0, i32 1}" if size else ""
+        text = f"@shared = external addrspace(3) global [{size} x i8], align 65536{place}"
+        self._writer.module.declarations["shared"] = text
+        return Val(_POINTERS[Space.SHARED], "@shared")
 
     def _to_generic(self, instr: Instr) -> list[Val]:
         start = self._starts[instr.attrs.space]
