@@ -11,7 +11,7 @@ from pobi.ir.printer import print_program
 from pobi.ir.verifier import verify
 from pobi.targets.cpu.options import Mode
 from tests.ptx.harness import Device
-from tests.support import cpu, opencl
+from tests.support import amd, cpu, opencl
 
 
 def run_from_text(program, *args, **launch):
@@ -39,6 +39,8 @@ ENGINES = {
     "sse2": partial(run_on_cpu, instruction_set="sse2"),
     "opencl": opencl.run,
     "opencl-bare": opencl.run_bare,
+    "wave32": amd.run,
+    "wave64": amd.run_wave64,
 }
 
 

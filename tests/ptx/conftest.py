@@ -5,7 +5,7 @@ import pytest
 from pobi.ir import interpreter
 from pobi.ir.ops import Op
 from tests.ptx.harness import Device
-from tests.support import cpu, gpu, opencl
+from tests.support import amd, cpu, gpu, opencl
 
 
 def run_on_cpu(program, grid, block, params, *, buffers, **launch):
@@ -26,6 +26,8 @@ ENGINES = [
     pytest.param(gpu.interpret, id="prepared", marks=pytest.mark.full),
     pytest.param(opencl.run, id="opencl", marks=pytest.mark.full),
     pytest.param(opencl.run_bare, id="opencl-bare", marks=pytest.mark.full),
+    pytest.param(amd.run, id="wave32", marks=pytest.mark.full),
+    pytest.param(amd.run_wave64, id="wave64", marks=pytest.mark.full),
 ]
 
 

@@ -114,6 +114,15 @@ class Launch:
         self.argument = (bytes(launch) + params).ljust(kernel.argument_size, b"\0")[: kernel.argument_size]
 
     @property
+    def regions(self):
+        """The address and size of all that the argument points to, but for the caller's own memory."""
+        rooms = [(self._signals, 0), (self._next_block, 0)]
+        rooms += [(self._messages, MESSAGES_CAPACITY), (self._heap, HEAP_UNITS // 8)]
+        regions = [(ctypes.addressof(item), ctypes.sizeof(item) + room) for item, room in rooms]
+        arrays = (self._globals, self._params, self._heap_units)
+        return regions + [(array.ctypes.data, array.nbytes) for array in arrays]
+
+    @property
     def printed(self):
         return _printed(self._messages)
 

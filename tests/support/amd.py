@@ -1,0 +1,41 @@
+"""Runs kernels as gfx1100 machine code, on the emulator in tests/emulator."""
+
+from functools import partial
+
+from pobi.targets.amdgpu.compiler import compile_kernel
+from pobi.targets.gpu import abi
+from pobi.targets.gpu.options import GpuOptions
+from tests.emulator import machine
+from tests.support.gpu import Launch, dim3
+
+TARGETS = {32: "gfx1100", 64: "gfx1100:wave64"}
+
+
+def run(program, grid, block, params, *, wave=32, general=False, specialize=True, dump=None, **launch):
+    """Like `interpreter.run`. What hardware would punish raises `machine.EmulatorFault`."""
+    options = GpuOptions(dim3(block) if specialize else None, general=general)
+    compiled = compile_kernel(program, TARGETS[wave], options, dump)
+    return launch_compiled(compiled, grid, block, params, **launch)
+
+
+run_wave64 = partial(run, wave=64)
+
+
+def launch_compiled(compiled, grid, block, params, *, buffers=None, **settings):
+    launch = Launch(compiled.kernel, grid, block, params, **settings)
+    if buffers is None:
+        regions = list(machine.writable_memory())
+    else:
+        regions = [(buffer.ctypes.data, buffer.nbytes) for buffer in buffers]
+        regions += [*launch.regions, settings.get("constants", (0, 0))]
+    with launch.running():
+        machine.launch(
+            compiled.code,
+            abi.ENTRY,
+            launch.grid,
+            launch.block,
+            launch.argument,
+            regions,
+            dynamic_lds=launch.dynamic_shared_size,
+        )
+    return launch.printed
