@@ -34,10 +34,17 @@ class Halves:
             result = arithmetic.lower(writer, instr, [self._half(arg) for arg in instr.args])
             return writer.cast("bitcast", result, "i16") if instr.result.type is Type.F16 else result
         if instr.op is Op.FCONVERT and instr.result.type is Type.F16:
-            return writer.cast("bitcast", writer.cast("fptrunc", self._values[instr.args[0]], "half"), "i16")
+            return writer.cast("bitcast", writer.cast("fptrunc", self._wide(instr.args[0]), "half"), "i16")
         if self._values.target.generation >= 9 and (pair := _packed_halves(instr)):
             return writer.bitcast(self._pair(*pair, _MAX_DEPTH), I32)
         return None
+
+    def _wide(self, value: Value) -> Val:
+        """LLVM takes an integer with few significant bits to be exact as a half, however large it is."""
+        wide = self._values[value]
+        if value.instr is None or value.instr.op not in (Op.SINT_TO_FLOAT, Op.UINT_TO_FLOAT):
+            return wide
+        return self._writer.emit(wide.kind, f'call {wide.kind} asm "", "=v,0"({wide}) memory(none)')
 
     def _half(self, value: Value) -> Val:
         return self._writer.cast("bitcast", self._values[value], "half")
