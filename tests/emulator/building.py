@@ -70,3 +70,8 @@ def _library(name, own_sources):
 @cache
 def emulator_library():
     return _library("libemulator.so", [HERE / "native" / "library.cpp"])
+
+
+@cache
+def hip_library():
+    return _library("libamdhip64.so", sorted((HERE / "hip").glob("*.cpp")))

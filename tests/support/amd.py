@@ -5,10 +5,15 @@ from functools import partial
 from pobi.targets.amdgpu.compiler import compile_kernel
 from pobi.targets.gpu import abi
 from pobi.targets.gpu.options import GpuOptions
-from tests.emulator import machine
+from tests.emulator import building, machine
 from tests.support.gpu import Launch, dim3
 
 TARGETS = {32: "gfx1100", 64: "gfx1100:wave64"}
+
+
+def environment(wave=32):
+    """The variables with which `pobi run --device amd:0` finds an emulated card."""
+    return {"POBI_HIP_LIBRARY": str(building.hip_library()), "EMULATOR_WAVE_SIZE": str(wave)}
 
 
 def run(program, grid, block, params, *, wave=32, general=False, specialize=True, dump=None, **launch):

@@ -132,6 +132,11 @@ const Kernel* CodeObject::find_kernel(const std::string& name) const {
   return found == kernels_.end() ? nullptr : &found->second;
 }
 
+bool CodeObject::has(const Kernel* kernel) const {
+  return std::any_of(kernels_.begin(), kernels_.end(),
+                     [&](const auto& entry) { return &entry.second == kernel; });
+}
+
 const Instruction& CodeObject::decode_at(u64 pc, unsigned wave_size) {
   const u64 index = (pc - code_start_) / 4;
   if (index >= instructions_.size()) fail("there is no code here");

@@ -46,6 +46,7 @@ class CodeObject {
   ~CodeObject();
 
   const Kernel* find_kernel(const std::string& name) const;
+  bool has(const Kernel* kernel) const;
   u64 base() const { return reinterpret_cast<u64>(bytes_.get()); }
 
   const Instruction& instruction_at(u64 pc, unsigned wave_size) {
@@ -53,6 +54,8 @@ class CodeObject {
     if (index < instructions_.size() && instructions_[index]) return *instructions_[index];
     return decode_at(pc, wave_size);
   }
+
+  unsigned launches = 0;  // that have not ended
 
  private:
   void load_segments(const u8* image);

@@ -70,9 +70,13 @@ Dispatch::Dispatch(const Kernel& kernel, const LaunchShape& shape, std::vector<u
   write_packet();
   write_arguments(arguments);
   memory_.map({reinterpret_cast<u64>(constants_.get()), constants_size_, constants_.get(), false});
+  ++kernel_.object->launches;
 }
 
-Dispatch::~Dispatch() { memory_.unmap(reinterpret_cast<u64>(constants_.get())); }
+Dispatch::~Dispatch() {
+  --kernel_.object->launches;
+  memory_.unmap(reinterpret_cast<u64>(constants_.get()));
+}
 
 void Dispatch::check_shape() const {
   const Metadata& metadata = *kernel_.metadata;

@@ -14,7 +14,7 @@ using Matrix = double[kSide][kSide];
 double number_of(u64 bits, Format format) {
   if (format.kind == Format::kBfloat) return from_bf16(bits);
   if (format.kind == Format::kFloat) return format.bits == 16 ? from_f16(low(bits, 16)) : from_f32(bits);
-  return format.kind == Format::kSigned ? extended(bits, format.bits) : low(bits, format.bits);
+  return format.kind == Format::kSigned ? extended(bits, format.bits) : i64(low(bits, format.bits));
 }
 
 u64 bits_of(double number, Format format, bool clamps) {

@@ -1,0 +1,98 @@
+// The card behind the stand-in HIP library: its memory, and a thread that works through its streams.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <list>
+#include <mutex>
+
+#include "dispatch.h"
+
+namespace stand_in {
+
+using namespace emulator;
+
+enum Error : int {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kOutOfMemory = 2,
+  kInvalidPitchValue = 12,
+  kInvalidMemcpyDirection = 21,
+  kInvalidDevice = 101,
+  kInvalidImage = 200,
+  kInvalidHandle = 400,
+  kNotFound = 500,
+  kIllegalAddress = 700,
+  kHostMemoryAlreadyRegistered = 712,
+  kHostMemoryNotRegistered = 713,
+};
+
+constexpr unsigned kProcessors = 4;  // each holds one block of a launch at a time
+constexpr u64 kMemorySize = u64(8) << 30;
+
+struct Allocation {
+  enum Kind { kDevice, kManaged, kPinned, kRegistered };
+
+  Kind kind;
+  Region region;
+};
+
+// Does a little of one command, and tells whether there is more.
+using Work = std::function<bool()>;
+
+struct Stream {
+  std::deque<Work> queue;
+  u64 finished = 0;
+};
+
+// Use it only while holding a `Turn`.
+class Card {
+ public:
+  static Card& get();
+
+  // Gives the address that kernels use, or 0. `host` is the memory to register.
+  u64 allocate(Allocation::Kind kind, u64 size, void* host = nullptr);
+  void release(const Allocation& allocation);
+  // Registered memory is found by either of its addresses.
+  const Allocation* find(u64 address) const;
+  u64 free_memory() const { return kMemorySize - used_; }
+
+  Stream* create_stream() { return &streams_.emplace_back(); }
+  bool has(const Stream* stream) const;
+  void enqueue(Stream& stream, Work work);
+  // These let others use the card meanwhile.
+  Error wait_for(Stream& stream);
+  Error wait_for_all();
+
+  AddressSpace memory;
+  std::list<CodeObject> modules;
+  Error fault = kSuccess;  // It stays, as on a real card.
+
+ private:
+  friend class Turn;
+
+  Card();
+  void work();
+  bool step(Stream& stream);
+
+  std::mutex mutex_;
+  std::atomic<int> waiting_callers_{0};
+  std::condition_variable_any changed_;
+  std::list<Stream> streams_;
+  std::map<u64, Allocation> allocations_;  // by the address that the host uses
+  u64 used_ = 0;
+};
+
+// Holds the card, which the card's own thread gives up to any caller between two steps.
+class Turn {
+ public:
+  Turn() { lock(); }
+  ~Turn() { unlock(); }
+
+  static void lock();
+  static void unlock();
+};
+
+}  // namespace stand_in
