@@ -17,8 +17,10 @@ PASS_THROUGH = """
   .{space} .align 4 .b8 table[4096];
   mov.u64 %rd0, table;
   mad.wide.u32 %rd1, %t, 4, %rd0;
-  st.volatile.{space}.u32 [%rd1], %t;
-  ld.volatile.{space}.u32 %r0, [%rd1];
+  st.{space}.u32 [%rd1], %t;
+  ld.global.u32 %r1, [%mine];  // zero, but the compiler cannot know
+  mad.wide.u32 %rd1, %r1, 4, %rd1;
+  ld.{space}.u32 %r0, [%rd1];
   st.global.u32 [%mine], %r0;"""
 
 
