@@ -21,7 +21,7 @@ from pobi.targets.gpu.options import GpuOptions
 from pobi.targets.source.opencl import compile_kernel
 from tests.support.gpu import dim3
 
-TIMEOUT = 120
+TIMEOUT = 60
 
 
 class DriverFailure(Exception):

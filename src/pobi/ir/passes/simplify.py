@@ -17,7 +17,7 @@ def run(function: Function) -> bool:
     while _tidy_graph(function):
         changed = True
         _fold_values(function)
-    return _remove_dead_code(function) or changed
+    return remove_dead_code(function) or changed
 
 
 def _tidy_graph(function: Function) -> bool:
@@ -113,7 +113,7 @@ def _merge_chains(function: Function) -> bool:
     return bool(merged)
 
 
-def _remove_dead_code(function: Function) -> bool:
+def remove_dead_code(function: Function) -> bool:
     live = _live_values(function)
     dead_params = {param for block in function.blocks[1:] for param in block.params if param not in live}
     _drop_params(function, dead_params)

@@ -1,10 +1,10 @@
 """From a program to OpenCL C."""
 
 import json
-import math
 from dataclasses import replace
 
 from pobi.errors import UnsupportedError
+from pobi.ir.interface import Dim3
 from pobi.ir.layout import align_up
 from pobi.ir.nodes import Instr, Program
 from pobi.ir.ops import MEMORY_ACCESSES, Op
@@ -17,6 +17,7 @@ from pobi.targets.source.opencl.dialect import OpenCl
 from pobi.targets.source.opencl.features import Features, parse_target
 from pobi.targets.source.opencl.memory import BASES, has_atomic
 from pobi.targets.source.opencl.orderings import split_orderings
+from pobi.targets.source.opencl.strides import Strides, expose_strides
 from pobi.targets.source.statements import INDENT, print_body
 
 # Every device takes 1024 bytes of arguments, and shared memory may be a second one.
@@ -49,7 +50,7 @@ def compile_kernel(
 
 
 def _is_native(instr: Instr) -> bool:
-    return instr.op is Op.ATOMIC and has_atomic(instr)
+    return instr.op is Op.RSQRT or (instr.op is Op.ATOMIC and has_atomic(instr))
 
 
 def _check_features(kernel: Kernel, features: Features) -> None:
@@ -70,7 +71,8 @@ def _lacking(kernel: Kernel, instr: Instr, feature: str) -> UnsupportedError:
 
 
 def _source(kernel: Kernel, features: Features) -> str:
-    dialect = OpenCl(features)
+    strides = expose_strides(kernel.function, _launched_shape(kernel)[0]) if features.cpu else Strides()
+    dialect = OpenCl(features, strides, _runs_in_sub_groups(kernel, features))
     body = print_body(kernel.function, dialect)
     lines = [
         "// options:" + " -cl-fp32-correctly-rounded-divide-sqrt" * features.ieee_divide,
@@ -99,13 +101,23 @@ def _pragmas(features: Features) -> list[str]:
     return ["#pragma OPENCL FP_CONTRACT OFF", *enabled]
 
 
+def _runs_in_sub_groups(kernel: Kernel, features: Features) -> bool:
+    return features.sub_groups_32 and abi.ImageFlags.LINEAR_BLOCK in kernel.flags
+
+
+def _launched_shape(kernel: Kernel) -> Dim3:
+    """For a kernel that serves any shape, the longest row."""
+    if kernel.block is None or abi.ImageFlags.LINEAR_BLOCK in kernel.flags:
+        return kernel.max_threads, 1, 1
+    x, y, z = kernel.block
+    return x, y, z
+
+
 def _signature(kernel: Kernel, features: Features) -> list[str]:
-    is_linear = abi.ImageFlags.LINEAR_BLOCK in kernel.flags
     lines = []
     if kernel.block:
-        x, y, z = (math.prod(kernel.block), 1, 1) if is_linear else kernel.block
-        lines.append(f"__attribute__((reqd_work_group_size({x}, {y}, {z})))")
-    if is_linear and features.sub_groups_32:
+        lines.append(f"__attribute__((reqd_work_group_size{_launched_shape(kernel)}))")
+    if _runs_in_sub_groups(kernel, features):
         lines.append(f"__attribute__((intel_reqd_sub_group_size({WARP_SIZE})))")
     shared = ", local uint4 *shared_words" if kernel.has_dynamic_shared else ""
     return [*lines, f"kernel void {abi.ENTRY}(Argument argument{shared}) {{"]

@@ -7,6 +7,7 @@ from pobi.targets.source.expressions import Dialect, Expression, call, cast, inf
 from pobi.targets.source.opencl.features import Features
 from pobi.targets.source.opencl.library import Library, type_name
 from pobi.targets.source.opencl.memory import Memory
+from pobi.targets.source.opencl.strides import Strides
 
 _BUILT_IN = {
     Op.UMUL_HIGH: "mul_hi",
@@ -20,7 +21,6 @@ _BUILT_IN = {
 _BUILT_IN_SIGNED = {Op.SMUL_HIGH: "mul_hi", Op.SMIN: "min", Op.SMAX: "max"}
 _TO_WHOLE = {Rounding.NEAREST: "rint", Rounding.ZERO: "trunc", Rounding.DOWN: "floor", Rounding.UP: "ceil"}
 _SPECIALS = {
-    Special.THREAD: "get_local_id(0)",
     Special.THREAD_X: "get_local_id(0)",
     Special.THREAD_Y: "get_local_id(1)",
     Special.THREAD_Z: "get_local_id(2)",
@@ -28,13 +28,19 @@ _SPECIALS = {
     Special.BLOCK_Y: "get_group_id(1)",
     Special.BLOCK_Z: "get_group_id(2)",
 }
+# OpenCL does not promise that sub-groups follow local ids. Intel's CPU runtime also regroups the threads
+# that remain after an early exit, if it can see that the exit depends on the local id.
+_THREAD_IN_SUB_GROUPS = "(get_sub_group_id() * 32 + get_sub_group_local_id())"
 
 
 class OpenCl(Dialect):
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: Features, strides: Strides, in_sub_groups: bool) -> None:
+        thread = _THREAD_IN_SUB_GROUPS if in_sub_groups else _SPECIALS[Special.THREAD_X]
+        self._specials = _SPECIALS | {Special.THREAD: thread}
+        self._likely = strides.likely
         self.library = Library()
         self._features = features
-        self._memory = Memory(features, self.library)
+        self._memory = Memory(features, self.library, strides)
 
     def type_name(self, type: Type, signed: bool = False) -> str:
         return type_name(self._held_as(type), signed)
@@ -52,6 +58,10 @@ class OpenCl(Dialect):
         name = self.type_name(target)
         return value if name == self.type_name(source) else call(f"as_{name}", value)
 
+    def pure(self, instr: Instr, args: list[Expression]) -> Expression:
+        result = super().pure(instr, args)
+        return call("__builtin_expect", result, Expression("1")) if instr.result in self._likely else result
+
     def function(self, instr: Instr, args: list[Expression]) -> Expression:
         op, type = instr.op, instr.result.type
         if op in _BUILT_IN:
@@ -60,13 +70,15 @@ class OpenCl(Dialect):
             return cast(type_name(type), call(_BUILT_IN_SIGNED[op], *(self.signed(a, type) for a in args)))
         match op:
             case Op.SPECIAL:
-                return cast("uint", Expression(_SPECIALS[instr.attrs.special]))
+                return cast("uint", Expression(self._specials[instr.attrs.special]))
             case Op.FROUND:
                 return call(_TO_WHOLE[instr.attrs.rounding], *args)
             case Op.FCONVERT:
                 return self._convert(args[0], instr.args[0].type, type)
             case Op.FLOAT_TO_SINT | Op.FLOAT_TO_UINT:
                 return call(self.library.use(str(op), type, source=type_name(instr.args[0].type)), *args)
+            case Op.RSQRT if instr.attrs.ftz:
+                args = [call(self.library.use("flush", type), *args)]
             case Op.FDIV | Op.SQRT:
                 return self._correctly_rounded(op, type, args)
         return call(self.library.use(str(op), instr.args[0].type), *args)

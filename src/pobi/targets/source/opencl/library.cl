@@ -134,6 +134,14 @@ static inline float $NAME(float a) {
   return is_small ? root * 0x1p-32f : root;
 }
 
+//: rsqrt
+// OpenCL allows more error than PTX does, so one step of Newton's method follows.
+static inline $T $NAME($T a) {
+  $T near = rsqrt(a);
+  $T better = fma(0.5f * near, fma(-a * near, near, 1.0f), near);
+  return better == better ? better : near;
+}
+
 //: any
 typedef $T __attribute__((may_alias)) $NAME;
 

@@ -9,6 +9,7 @@ from pobi.ir.types import INT_OF_WIDTH, Combine, Ordering, Scope, Space, Type
 from pobi.targets.source.expressions import Expression, call, cast, infix
 from pobi.targets.source.opencl.features import Features
 from pobi.targets.source.opencl.library import Library, type_name
+from pobi.targets.source.opencl.strides import Strides
 
 _QUALIFIERS = {Space.GLOBAL: "global", Space.SHARED: "local", Space.LOCAL: "private", Space.PARAM: "private"}
 # The byte pointers that the kernel's opening lines define.
@@ -31,7 +32,8 @@ def has_atomic(instr: Instr) -> bool:
 
 
 class Memory:
-    def __init__(self, features: Features, library: Library) -> None:
+    def __init__(self, features: Features, library: Library, strides: Strides) -> None:
+        self._displacements = strides.displacements
         self._features = features
         self._library = library
 
@@ -78,8 +80,14 @@ class Memory:
 
     def _pointer(self, instr: Instr, pointee: str, address: Expression) -> Expression:
         space = instr.attrs.space
+        stride, offset = self._displacements.get(instr, (0, 0))
+        terms = [f"(long)get_local_id(0) * {stride}"] * bool(stride) + [str(offset)] * bool(offset)
         if space is not Space.GLOBAL:
-            address = infix(Expression(BASES[space]), "+", address)
+            # The parts may lie outside the array, so they are added up first.
+            within = " + ".join([f"(long)(int){address.operand}", *terms])
+            address = infix(Expression(BASES[space]), "+", Expression(within, True) if terms else address)
+        elif terms:
+            address = Expression(" + ".join([cast("global uchar *", address).text, *terms]), True)
         return cast(f"{_QUALIFIERS[space]} {pointee} *", address)
 
     def _atomic(self, instr: Instr, type: Type) -> str:
