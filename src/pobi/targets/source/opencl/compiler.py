@@ -17,6 +17,7 @@ from pobi.targets.source.opencl.dialect import OpenCl
 from pobi.targets.source.opencl.features import Features, parse_target
 from pobi.targets.source.opencl.memory import BASES, has_atomic
 from pobi.targets.source.opencl.orderings import split_orderings
+from pobi.targets.source.opencl.recurrences import disguise_recurrences
 from pobi.targets.source.opencl.strides import Strides, expose_strides
 from pobi.targets.source.statements import INDENT, print_body
 
@@ -43,6 +44,8 @@ def compile_kernel(
     if kernel.has_dynamic_shared:
         kernel = replace(kernel, flags=kernel.flags | abi.ImageFlags.SHARED_ARGUMENT)
     split_orderings(kernel.function)
+    if features.cpu:
+        disguise_recurrences(kernel.function)
     source = _source(kernel, features)
     if dump:
         dump("opencl", source)
@@ -102,7 +105,8 @@ def _pragmas(features: Features) -> list[str]:
 
 
 def _runs_in_sub_groups(kernel: Kernel, features: Features) -> bool:
-    return features.sub_groups_32 and abi.ImageFlags.LINEAR_BLOCK in kernel.flags
+    """The block mode exchanges values through shared memory, and needs no lockstep."""
+    return features.sub_groups_32 and kernel.mode != "block" and abi.ImageFlags.LINEAR_BLOCK in kernel.flags
 
 
 def _launched_shape(kernel: Kernel) -> Dim3:
