@@ -75,7 +75,7 @@ SHUFFLE_AGAIN = SHUFFLE.replace("%x", "%y")
         (guarded("ult %thread, %n", "barrier"), "block block direct direct"),
         (guarded("ult %thread, %n", "barrier", STORE), "block block warp block"),
         (guarded("ult %thread, 32", SHUFFLE), "block direct direct direct"),
-        (guarded("ult %thread, 32", SHUFFLE + "\n barrier", "barrier"), "block block direct block"),
+        (guarded("ult %thread, 32", SHUFFLE + "\n barrier", "barrier"), "block block direct direct"),
         (guarded("ult %thread, 16", SHUFFLE, SHUFFLE_AGAIN), "block block warp block"),
     ],
     ids=["uniform", "exit", "write and exit", "first warp", "warps at two barriers", "split shuffle"],

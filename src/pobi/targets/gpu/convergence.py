@@ -23,7 +23,7 @@ from pobi.ir.nodes import Const, Function, Instr, Program, Value
 from pobi.ir.ops import WARP_OPS, Op
 from pobi.ir.passes import normalize_loops
 from pobi.ir.types import WARP_SIZE, Ordering, Space, Type
-from pobi.targets.gpu import exchange, lower_collectives
+from pobi.targets.gpu import exchange, lower_collectives, merge_barriers
 from pobi.targets.gpu.block_dispatcher import BlockDispatcher, Board
 from pobi.targets.gpu.options import Hardware
 from pobi.targets.gpu.uniformity import Uniformity
@@ -72,6 +72,9 @@ def _may_run_directly(kernel: Function, hardware: Hardware, threads: int) -> boo
         return True
     if is_hardware:
         wave = Uniformity(kernel, hardware.lockstep, in_lockstep=True)
+        if merge_barriers.run(kernel, wave.stranded_at_barriers()):
+            # Each time leaves fewer barriers, so this ends.
+            return _may_run_directly(kernel, hardware, threads)
         return wave.live_lanes_reach_barriers() and wave.polling_ends()
     return Uniformity(kernel, 1 << (threads - 1).bit_length(), in_lockstep=False).all_reach(together)
 

@@ -28,6 +28,27 @@ def takes_parameter_address(function: Function) -> bool:
     return any(i.op is Op.TO_GENERIC and i.attrs.space is Space.PARAM for i in function.instructions())
 
 
+def resolve_matrix_accesses(function: Function) -> bool:
+    """Their expansion passes addresses between lanes, after which nothing could tell the space."""
+    if not any(map(_is_generic_matrix_access, function.instructions())):
+        return False
+    origins = Origins(function)
+
+    def rule(code: Builder, instr: Instr) -> None:
+        space = origins.space(instr.args[0]) if _is_generic_matrix_access(instr) else None
+        if space is Space.SHARED:
+            instr.args[0] = code.op(Op.FROM_GENERIC, instr.args[0], attrs=Attrs(space=space))
+        if space in (Space.SHARED, Space.GLOBAL):
+            instr.attrs = instr.attrs._replace(space=space)
+
+    rewrite(function, rule)
+    return True
+
+
+def _is_generic_matrix_access(instr: Instr) -> bool:
+    return instr.attrs.fragment is not None and instr.attrs.space is Space.GENERIC
+
+
 class SpaceLowering:
     def __init__(self, function: Function, has_generic_addresses: bool, parameters_in_memory: int) -> None:
         """`parameters_in_memory` is their size, or 0 if they are part of the argument."""

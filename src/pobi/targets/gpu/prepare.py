@@ -100,6 +100,7 @@ class _Preparation:
         self._local_size = align_up(local.size + stack_size, _ALIGN)
 
     def _lower_threads(self) -> None:
+        self._apply("resolve_matrix_accesses", lower_spaces.resolve_matrix_accesses)
         self._apply("lower_matrix", partial(lower_matrix.run, keep=self._hardware.is_native))
         self._apply("simplify", simplify.run)
         self._apply("lower_named_barriers", lambda _: lower_named_barriers.run(self._program, self._block))

@@ -30,8 +30,12 @@ class Uniformity(Analysis):
         return not any(schedule.waiting[block] or block in schedule.after_exits for block in self._with(ops))
 
     def live_lanes_reach_barriers(self) -> bool:
+        return not self.stranded_at_barriers()
+
+    def stranded_at_barriers(self) -> dict[Block, set[Block]]:
         """Lanes may be parked elsewhere only if they will do nothing more, or end the launch."""
-        return all(all(map(_is_spent, self.schedule.waiting[block])) for block in self._with({Op.BARRIER}))
+        waiting = {block: self.schedule.waiting[block] for block in self._with({Op.BARRIER})}
+        return {block: parked for block, parked in waiting.items() if not all(map(_is_spent, parked))}
 
     def polling_ends(self) -> bool:
         """Whether no lane polls for something that a parked one has yet to do."""
