@@ -1,4 +1,4 @@
-"""Finds `dp4a` in the four products and sums that the front end made of it."""
+"""Finds dot products of four bytes in the products and sums that `dp4a` and `mma` were expanded into."""
 
 from typing import NamedTuple
 
@@ -57,6 +57,9 @@ def _factors(term: Value) -> list[Value]:
 
 def _bytes(factors: tuple[Value, ...]) -> _Bytes | None:
     """The word whose bytes, lowest first, these are the extensions of."""
+    fields = [_field(factor, position) for position, factor in enumerate(factors)]
+    if fields[0] is not None and len(set(fields)) == 1:
+        return fields[0]
     extensions = [factor.instr for factor in factors if factor.instr and factor.instr.op in _EXTENSIONS]
     if len(extensions) < len(factors) or len({extension.op for extension in extensions}) > 1:
         return None
@@ -71,6 +74,17 @@ def _bytes(factors: tuple[Value, ...]) -> _Bytes | None:
     word = words.pop()
     is_lowest = lowest.type is Type.I8 and _before_resizing(lowest) is _before_resizing(word)
     return _Bytes(word, extensions[0].op is Op.SEXT) if is_lowest and not words else None
+
+
+def _field(factor: Value, position: int) -> _Bytes | None:
+    """An expanded `mma` takes a byte by shifting it to the top and down again."""
+    down = factor.instr
+    if down is None or down.op not in (Op.ASHR, Op.LSHR) or down.args[1] != Const(Type.I32, 24):
+        return None
+    if position == 3:
+        return _Bytes(down.args[0], down.op is Op.ASHR)
+    up = _operands(down.args[0], Op.SHL)
+    return _Bytes(up[0], down.op is Op.ASHR) if up and up[1] == Const(Type.I32, 24 - 8 * position) else None
 
 
 def _constant_bytes(factors: tuple[Value, ...], is_signed: bool) -> _Bytes | None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from pobi.ir.nodes import Instr, Program
 from pobi.ir.ops import Op
-from pobi.ir.types import Type
+from pobi.ir.types import Rounding, Type
 from pobi.targets.amdgpu import matrix, numbers
 from pobi.targets.amdgpu.processors import Target
 from pobi.targets.gpu.options import Hardware
@@ -27,15 +27,16 @@ def hardware_of(target: Target, flushes: bool) -> Hardware:
 def suits_flushing(program: Program) -> bool:
     """Whether to run with f32 subnormals flushed, as `--use_fast_math` wants. f64 has its own switch."""
     instrs = [instr for function in program.functions.values() for instr in function.instructions()]
-    return any(map(asks_for_flushing, instrs)) and all(
-        map(allows_flushing, filter(_has_narrow_floats, instrs))
-    )
+    return any(map(asks_for_flushing, instrs)) and all(map(_allows_flushing, instrs))
 
 
-def _has_narrow_floats(instr: Instr) -> bool:
-    passes_bits_on = instr.op in (Op.CALL, Op.RETURN)
-    types = (value.type for value in instr.args + instr.results)
-    return not passes_bits_on and any(type.is_float and type is not Type.F64 for type in types)
+def _allows_flushing(instr: Instr) -> bool:
+    floats = {value.type for value in instr.args + instr.results if value.type.is_float}
+    if floats <= {Type.F64} or instr.op in (Op.CALL, Op.RETURN):
+        return True
+    if instr.op is Op.FROUND and instr.attrs.rounding in (Rounding.NEAREST, Rounding.ZERO):
+        return True
+    return allows_flushing(instr)
 
 
 def _is_native(target: Target, flushes: bool, instr: Instr) -> bool:

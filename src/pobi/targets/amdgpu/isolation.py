@@ -1,12 +1,15 @@
 """Runs LLVM in a copy of this process, because it ends the process when it cannot compile something."""
 
+import contextlib
 import ctypes
 import os
 import pickle
+import resource
 import signal
 import tempfile
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import IO, NoReturn, TypeVar
 
 T = TypeVar("T")
@@ -14,6 +17,7 @@ T = TypeVar("T")
 _PR_SET_PDEATHSIG = 1
 _STDERR = 2
 _LONGEST_QUOTE = 500
+_MAX_GROWTH = 8 << 30
 
 
 class ToolError(Exception):
@@ -43,6 +47,7 @@ def _serve(job: Callable[[], object], answer: IO[bytes], messages: IO[bytes]) ->
     status = 1
     try:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _limit_memory()
         os.dup2(messages.fileno(), _STDERR)
         pickle.dump(job(), answer)
         answer.flush()
@@ -51,3 +56,10 @@ def _serve(job: Callable[[], object], answer: IO[bytes], messages: IO[bytes]) ->
         os.write(_STDERR, str(error).encode())
     finally:
         os._exit(status)
+
+
+def _limit_memory() -> None:
+    """LLVM then reports that it is out of memory, before the machine is."""
+    with contextlib.suppress(OSError, ValueError):  # there is no /proc, or the hard limit is lower
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + _MAX_GROWTH, used + _MAX_GROWTH))

@@ -73,7 +73,8 @@ class Products:
         if total is None:
             total = _Sum(Val(_FORMS[product.a].sums, "zeroinitializer"), self._elements(product, c))
         total = total._replace(products=self._multiply(product, a, b, total.products))
-        self._sums[writer.block, tuple(instr.results)] = total
+        if product.d is not Element.F16:  # which must be rounded between products
+            self._sums[writer.block, tuple(instr.results)] = total
         add = "fadd" if product.a.is_float else "add"
         pairs = zip(self._own_results(total.products), total.start, strict=True)
         return self._registers(product, [writer.op(add, *pair) for pair in pairs])

@@ -9,11 +9,12 @@ from pobi.targets.amdgpu.dots import write_dot
 from pobi.targets.amdgpu.values import Values
 from pobi.targets.llvm import arithmetic
 from pobi.targets.llvm.subnormals import COMPARISONS
-from pobi.targets.llvm.writer import Kind, Val
+from pobi.targets.llvm.writer import I1, I32, Kind, Val, const
 
 # Each is within one ulp, and flushes subnormals in any mode. AMD gives no bound for its sine and cosine.
 _APPROXIMATIONS = {Op.EXP2: "amdgcn.exp2", Op.LOG2: "amdgcn.log", Op.RSQRT: "amdgcn.rsq"}
 _FLUSHED_BY_MODE = frozenset({Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV, Op.FMA, Op.SQRT}) | COMPARISONS
+_SUBNORMAL_CLASSES = 0x90
 
 
 def is_native(instr: Instr, flushes: bool) -> bool:
@@ -43,13 +44,20 @@ class Numbers:
             return self._approximate(instr, args[0])
         if op in (Op.FLOAT_TO_SINT, Op.FLOAT_TO_UINT):
             return self._to_integer(instr, args[0])
-        if op is Op.FLUSH and type is Type.F32 and self._flushes:
-            return writer.intrinsic("canonicalize", args[0])
+        if op is Op.FLUSH and type is Type.F32:
+            return self._flush(args[0])
         result = arithmetic.lower(writer, instr, args)
         if instr.attrs.ftz and type is Type.F32:
             # This costs an instruction only where LLVM drops the arithmetic, as it does for x * 1.
             return writer.intrinsic("canonicalize", result)
         return result
+
+    def _flush(self, x: Val) -> Val:
+        writer = self._writer
+        if self._flushes:
+            return writer.intrinsic("canonicalize", x)
+        is_subnormal = writer.call("llvm.amdgcn.class.f32", I1, x, const(I32, _SUBNORMAL_CLASSES))
+        return writer.select(is_subnormal, writer.intrinsic("copysign", const(x.kind, 0), x), x)
 
     def _approximate(self, instr: Instr, x: Val) -> Val:
         writer = self._writer
