@@ -40,11 +40,12 @@ class Halves:
         return None
 
     def _wide(self, value: Value) -> Val:
-        """LLVM takes an integer with few significant bits to be exact as a half, however large it is."""
-        wide = self._values[value]
-        if value.instr is None or value.instr.op not in (Op.SINT_TO_FLOAT, Op.UINT_TO_FLOAT):
-            return wide
-        return self._writer.emit(wide.kind, f'call {wide.kind} asm "", "=v,0"({wide}) memory(none)')
+        """Keeps LLVM from merging a conversion to f16 with what comes before it.
+
+        It would turn a product into an `fma` that loses the sign of zero and may round only once. It also
+        takes an integer with few significant bits to be exact as a half, however large it is.
+        """
+        return self._writer.intrinsic("arithmetic.fence", self._values[value])
 
     def _half(self, value: Value) -> Val:
         return self._writer.cast("bitcast", self._values[value], "half")
