@@ -17,6 +17,7 @@ def _division(type, bias, scale):
     """The three steps fit together only like this: the quotient of the scaled operands is scaled back."""
     suffix = type.upper()
     direction = f"exponent(S2.{type}) > {bias} ? {scale} : -{scale}"
+    gap = f"exponent(S2.{type}) - exponent(S1.{type})"
     return [
         # An operand that is not scaled passes through, and each lane has its own flag.
         (f"V_DIV_SCALE_{suffix}", r"VCC = 0x0LL;", f"D0.{type} = S0.{type}; MASK = 0;"),
@@ -26,6 +27,9 @@ def _division(type, bias, scale):
         (f"V_DIV_SCALE_{suffix}", r"((?:S2\.\w+ / )?S1\.\w+) == DENORM\.\w+", r"is_tiny(\1)"),
         # A denominator so large that its reciprocal is tiny must shrink.
         (f"V_DIV_SCALE_{suffix}", rf"(?s)(&& \(is_tiny.*?ldexp\(S0\.{type}, )", r"\1-"),
+        # On a card the flag is also set for a zero, and whenever the exponents allow a tiny quotient.
+        (f"V_DIV_SCALE_{suffix}", r"D0\.\w+ = NAN", r"MASK = 1; \g<0>"),
+        (f"V_DIV_SCALE_{suffix}", r"is_tiny\(S2[^)]*\)", rf"(\g<0> || {gap} <= {1 - bias})"),
         (
             f"V_DIV_FMAS_{suffix}",
             r"2\.0F? \*\* \d+ \* fma\((.*)\)",

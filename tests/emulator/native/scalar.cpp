@@ -107,6 +107,7 @@ const std::map<std::string_view, Handler> kHandlers = {
     {"S_WAITCNT_VMCNT", do_nothing},
     {"S_WAITCNT_LGKMCNT", do_nothing},
     {"S_WAITCNT_EXPCNT", do_nothing},
+    {"S_WAIT_IDLE", do_nothing},
     {"S_DELAY_ALU", do_nothing},
     {"S_CLAUSE", do_nothing},
     {"S_SETPRIO", do_nothing},
