@@ -43,9 +43,11 @@ class Halves:
         """Keeps LLVM from merging a conversion to f16 with what comes before it.
 
         It would turn a product into an `fma` that loses the sign of zero and may round only once. It also
-        takes an integer with few significant bits to be exact as a half, however large it is.
+        takes an integer with few significant bits to be exact as a half, however large it is. Its own
+        `arithmetic.fence` fails to compile when all lanes have the same value.
         """
-        return self._writer.intrinsic("arithmetic.fence", self._values[value])
+        wide = self._values[value]
+        return self._writer.emit(wide.kind, f'call {wide.kind} asm "", "=v,0"({wide}) memory(none)')
 
     def _half(self, value: Value) -> Val:
         return self._writer.cast("bitcast", self._values[value], "half")
