@@ -31,6 +31,7 @@ def private_settings(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith("POBI_") and name != "POBI_HOME":
                 patch.delenv(name)
+        patch.setenv("POBI_DEVICE", "cpu")  # not the developer's GPU
         patch.setenv("POBI_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
 

@@ -44,6 +44,7 @@ struct Geometry {
 // Where the variables of one loaded module are.
 struct ModuleMemory {
   std::vector<void*> globals;  // by slot
+  char* table = nullptr;       // the same in a GPU's memory
   char* constants = nullptr;
   uint32_t constants_size = 0;
   std::vector<std::shared_ptr<void>> storage;
@@ -143,6 +144,11 @@ struct Branch {
 
 using Command =
     std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask, WordOperation, Sequence, Branch>;
+
+inline bool fits_in_batch(const Command& command) {
+  return std::holds_alternative<Launch>(command) || std::holds_alternative<Copy>(command) ||
+         std::holds_alternative<Fill>(command);
+}
 
 struct Step {
   Context* context;

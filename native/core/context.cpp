@@ -86,11 +86,19 @@ void Context::run_host_task(const HostTask& task) {
 }
 
 void Context::run_sequence(const Sequence& sequence) {
+  const bool takes_batches = device.takes_batches();
+  std::vector<const Command*> batch;
   for (const Step& step : *sequence.steps) {
+    if (takes_batches && step.context == this && fits_in_batch(*step.command)) {
+      batch.push_back(step.command.get());
+      continue;
+    }
+    if (!batch.empty()) execute_batch(std::exchange(batch, {}));
     if (failure_ != Status::kSuccess) return;
     step.context->execute(*step.command);
     if (step.context != this) step.context->check();  // what follows needs its result
   }
+  if (!batch.empty()) execute_batch(batch);
 }
 
 void Context::run_branch(const Branch& branch) {
@@ -117,6 +125,12 @@ void Context::execute(const Command& command) try {
   if (const auto* sequence = std::get_if<Sequence>(&command)) return run_sequence(*sequence);
   if (const auto* branch = std::get_if<Branch>(&command)) return run_branch(*branch);
   if (const auto* record = std::get_if<Record>(&command)) *record->time_ns = now_ns();
+} catch (const std::exception&) {
+  fail(current_error());
+}
+
+void Context::execute_batch(const std::vector<const Command*>& batch) try {
+  if (failure_ == Status::kSuccess) device.run(batch, services);
 } catch (const std::exception&) {
   fail(current_error());
 }

@@ -34,6 +34,7 @@ class Context {
 
   // Called by the thread that runs the command's stream.
   void execute(const Command& command);
+  void execute_batch(const std::vector<const Command*>& batch);
 
   Device& device;
   const int ordinal;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
+#include "core/platform.h"
 #include "devices/cpu/device.h"
 
 namespace pobi {
@@ -57,20 +59,8 @@ uint32_t chosen_capability() {
   return major * 10 + minor;
 }
 
-std::vector<DeviceInfo> present_devices() {
-  const std::string name = environment("POBI_DEVICE", "cpu");
-  std::vector<DeviceInfo> devices = cpu::describe_devices();
-  if (name == "cpu") return devices;
-  for (const DeviceInfo& info : devices) {
-    if (name == "cpu:" + std::to_string(info.number)) return {info};
-  }
-  throw Error(Status::kNoDevice, "there is no device \"" + name +
-                                     "\"; `pobi devices` lists the choices, and POBI_CPU_DEVICES adds more");
-}
-
 // The first entry decides between indices and UUIDs, and the list ends at an entry that names no device.
-std::vector<DeviceInfo> visible_devices() {
-  const std::vector<DeviceInfo> present = present_devices();
+std::vector<DeviceInfo> visible_devices(const std::vector<DeviceInfo>& present) {
   const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
   if (!list) return present;
   const std::vector<std::string> entries = split_list(list);
@@ -89,14 +79,32 @@ std::vector<DeviceInfo> visible_devices() {
   return visible;
 }
 
-size_t available_memory(const DeviceInfo& info) { return cpu::available_memory_of(info); }
+// Only a driver knows of a GPU, and finding out must not load one.
+std::optional<size_t> available_memory(const DeviceInfo& info) {
+  if (info.is_cpu()) return cpu::available_memory_of(info);
+  const Platform* own = platform_if_ready();
+  const std::optional<int> ordinal = own ? own->ordinal_of(info.number) : std::nullopt;
+  if (!ordinal) return std::nullopt;
+  return own->slot(*ordinal).device().free_memory();
+}
+
+// It differs between devices from its first digits on, because users abbreviate UUIDs.
+std::array<uint8_t, 16> uuid_of(const DeviceInfo& info) {
+  const std::string identity =
+      info.name + ":" + (info.is_cpu() ? std::to_string(info.number) : info.identifier());
+  const uint64_t halves[] = {std::hash<std::string>()(identity), std::hash<std::string>()(identity + "+")};
+  std::array<uint8_t, 16> uuid;
+  std::memcpy(uuid.data(), halves, uuid.size());
+  return uuid;
+}
 
 std::string uuid_text(const DeviceInfo& info) {
+  const std::array<uint8_t, 16> uuid = uuid_of(info);
   std::string text = "GPU";
-  for (size_t position = 0; position < info.uuid.size(); ++position) {
+  for (size_t position = 0; position < uuid.size(); ++position) {
     const bool starts_group = position == 0 || (position >= 4 && position <= 10 && position % 2 == 0);
     char digits[4];
-    std::snprintf(digits, sizeof digits, "%s%02x", starts_group ? "-" : "", info.uuid[position]);
+    std::snprintf(digits, sizeof digits, "%s%02x", starts_group ? "-" : "", uuid[position]);
     text += digits;
   }
   return text;

@@ -1,4 +1,4 @@
-// Which devices the environment asks for. Finding out opens nothing, so a process may still fork afterwards.
+// How devices appear to a program. Nothing here opens one, so a process may still fork afterwards.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +12,14 @@ namespace pobi {
 // POBI_CAPABILITY: 80 for 8.0.
 uint32_t chosen_capability();
 
-// Those that POBI_DEVICE selects. To a program, they are all that the machine has.
-std::vector<DeviceInfo> present_devices();
+// Those that CUDA_VISIBLE_DEVICES names, in its order.
+std::vector<DeviceInfo> visible_devices(const std::vector<DeviceInfo>& present);
 
-// Those of them that CUDA_VISIBLE_DEVICES names, in its order.
-std::vector<DeviceInfo> visible_devices();
+// What all processes together have left free on a device, if that is known.
+std::optional<size_t> available_memory(const DeviceInfo& info);
 
-// What all processes together have left free on a device.
-size_t available_memory(const DeviceInfo& info);
+// The same in every process on the machine.
+std::array<uint8_t, 16> uuid_of(const DeviceInfo& info);
 
 // As in "GPU-01234567-89ab-cdef-0123-456789abcdef".
 std::string uuid_text(const DeviceInfo& info);

@@ -17,10 +17,21 @@ bool fits(const Shape& shape, const Shape& limit) {
   return true;
 }
 
+// Programs know the limits that they declare, but few expect a device to allow less than NVIDIA's.
+[[noreturn]] void refuse_block(const Function& function, const Shape& block) {
+  const DeviceInfo& info = function.module.context.device.info();
+  require(volume(block) > info.abilities.max_block_threads);
+  throw Error(Status::kInvalidConfiguration,
+              "kernel " + demangle(function.interface.name) + " is launched with " +
+                  std::to_string(volume(block)) + " threads in a block, and " + info.identifier() +
+                  " allows " + std::to_string(info.abilities.max_block_threads) +
+                  "; use smaller blocks, or `--device cpu`");
+}
+
 void check_geometry(const Function& function, const Geometry& geometry) {
   require(fits(geometry.grid, kMaxGrid) && fits(geometry.block, kMaxBlock), Status::kInvalidConfiguration);
   require(volume(geometry.block) <= kMaxBlockThreads, Status::kInvalidConfiguration);
-  require(volume(geometry.block) <= max_block_threads(function));
+  if (volume(geometry.block) > max_block_threads(function)) refuse_block(function, geometry.block);
   const Shape& required = function.interface.required_block;
   require(required[0] == 0 || required == geometry.block);
 }
@@ -63,29 +74,32 @@ void launch(Function& function, const Geometry& geometry, std::string parameters
   check_geometry(function, geometry);
   std::shared_ptr<const Executable> executable = function.executable(geometry.block);
   check_shared_size(function, *executable, geometry.dynamic_shared_size);
+  executable->check(geometry);
   if (geometry.cooperative) check_all_blocks_fit(function, geometry);
-  stream.submit(Launch{std::move(executable),
-                       function.module.memory,
-                       geometry,
-                       stream.context.stack_size,
-                       std::move(parameters),
-                       {function.module.shared_from_this(), &function}});
+  stream.post(Launch{std::move(executable),
+                     function.module.memory,
+                     geometry,
+                     stream.context.stack_size,
+                     std::move(parameters),
+                     {function.module.shared_from_this(), &function}});
 }
 
 uint32_t max_block_threads(const Function& function) {
   const jit::KernelInterface& interface = function.interface;
   uint64_t declared = interface.required_block[0] ? volume(interface.required_block) : interface.max_threads;
-  return declared ? std::min<uint64_t>(declared, kMaxBlockThreads) : kMaxBlockThreads;
+  const uint32_t limit = max_block_threads(function.module.abilities);
+  return declared ? std::min<uint64_t>(declared, limit) : limit;
 }
 
 uint32_t max_dynamic_shared_size(const Function& function, uint32_t static_size) {
   int chosen = function.max_dynamic_shared_size;
   if (chosen != Function::kUnset) return chosen;
-  return kDefaultSharedSize - std::min(static_size, kDefaultSharedSize);
+  const uint32_t limit = default_shared_size(function.module.abilities);
+  return limit - std::min(static_size, limit);
 }
 
 void set_max_dynamic_shared_size(Function& function, int size) {
-  uint32_t limit = processor_limits(platform().capability).block_shared_size;
+  uint32_t limit = processor_limits(platform().capability, function.module.abilities).block_shared_size;
   require(size >= 0 && uint64_t{function.attributes().shared_size} + size <= limit);
   function.max_dynamic_shared_size = size;
 }
@@ -96,7 +110,9 @@ uint32_t blocks_per_processor(Function& function, uint32_t threads, size_t dynam
   if (threads > max_block_threads(function)) return 0;
   if (dynamic_shared_size > max_dynamic_shared_size(function, static_size)) return 0;
 
-  ProcessorLimits limits = processor_limits(platform().capability);
+  if (function.needs_resident_blocks(threads)) return 1;
+
+  ProcessorLimits limits = processor_limits(platform().capability, function.module.abilities);
   uint32_t warps = (threads + kWarpSize - 1) / kWarpSize;
   uint32_t blocks = std::min(limits.blocks, limits.threads / kWarpSize / warps);
   uint32_t shared_size = static_size + dynamic_shared_size + limits.reserved_shared_size;

@@ -22,7 +22,8 @@ uint32_t max_block_threads(const Function& function);
 uint32_t max_dynamic_shared_size(const Function& function, uint32_t static_size);
 void set_max_dynamic_shared_size(Function& function, int size);
 
-// How many such blocks a multiprocessor of the reported capability would hold.
+// How many such blocks a multiprocessor of the reported capability would hold. Where a kernel
+// may count on them all running at once, the answer is what the device is sure to hold.
 uint32_t blocks_per_processor(Function& function, uint32_t threads, size_t dynamic_shared_size);
 
 }  // namespace pobi

@@ -1,9 +1,10 @@
 // The sizes that a compute capability promises to programs.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
-#include "core/commands.h"
+#include "core/device.h"
 
 namespace pobi {
 
@@ -38,6 +39,21 @@ constexpr ProcessorLimits processor_limits(uint32_t capability) {
   if (capability < 89) return {1536, 16, 100 << 10, 99 << 10, 1 << 10};
   if (capability >= 90 && capability < 110) return {2048, 32, 228 << 10, 227 << 10, 1 << 10};
   return {1536, 24, 100 << 10, 99 << 10, 1 << 10};
+}
+
+// The same, cut down to what a device has.
+constexpr ProcessorLimits processor_limits(uint32_t capability, const Abilities& abilities) {
+  ProcessorLimits limits = processor_limits(capability);
+  if (abilities.max_shared_size >= limits.block_shared_size) return limits;
+  return {limits.threads, limits.blocks, abilities.max_shared_size, abilities.max_shared_size, 0};
+}
+
+constexpr uint32_t default_shared_size(const Abilities& abilities) {
+  return std::min(kDefaultSharedSize, abilities.max_shared_size);
+}
+
+constexpr uint32_t max_block_threads(const Abilities& abilities) {
+  return std::min(kMaxBlockThreads, abilities.max_block_threads);
 }
 
 }  // namespace pobi

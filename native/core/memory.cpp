@@ -6,6 +6,7 @@
 #include "core/immortal.h"
 #include "core/memory_pool.h"
 #include "core/peers.h"
+#include "core/platform.h"
 
 namespace pobi {
 namespace {
@@ -15,6 +16,15 @@ constexpr size_t kPitchAlignment = 512;
 bool other_device_may_use(const Allocation& allocation, const Context& owner, const Context& user) {
   return user.ordinal != owner.ordinal &&
          (allocation.kind != MemoryKind::kDevice || has_peer_access(user, owner));
+}
+
+// If kernels find the memory at other addresses, those are known too, so that copies can name them.
+void let_kernels_reach(Context& context, void* base, size_t size) {
+  std::shared_ptr<void> registration = context.device.register_host(base, size);
+  char* alias = static_cast<char*>(registration.get());
+  if (alias && alias != base)
+    address_space().add({alias, size, MemoryKind::kDevice, context.ordinal, &context});
+  address_space().amend(base, [&](Allocation& amended) { amended.registration = registration; });
 }
 
 }  // namespace
@@ -67,8 +77,8 @@ AddressSpace& address_space() { return immortal<AddressSpace>(); }
 void* allocate(Context& context, size_t size, MemoryKind kind, unsigned flags) {
   if (size == 0) return nullptr;
   graphs::check_unsafe_call();
-  std::shared_ptr<void> storage =
-      kind == MemoryKind::kDevice ? context.device.allocate_movable(size) : context.device.allocate(size);
+  std::shared_ptr<void> storage = kind == MemoryKind::kDevice ? context.device.allocate_movable(size)
+                                                              : context.device.allocate(size, kind);
   char* base = static_cast<char*>(storage.get());
   address_space().add({base, size, kind, context.ordinal, &context, flags, std::move(storage)});
   return base;
@@ -121,6 +131,21 @@ void register_host_memory(Context& context, void* base, size_t size, unsigned fl
   require(!known || known->kind == MemoryKind::kRegistered);
   address_space().add(
       {static_cast<char*>(base), size, MemoryKind::kRegistered, context.ordinal, &context, flags});
+  try {
+    let_kernels_reach(context, base, size);
+  } catch (const std::exception&) {
+    address_space().remove(base);
+    throw;
+  }
+}
+
+const void* address_for_kernels(const Allocation& allocation, const void* address) {
+  if (allocation.kind == MemoryKind::kPinned) {
+    return platform().slot(allocation.ordinal).device().info().abilities.maps_host_memory ? address : nullptr;
+  }
+  if (allocation.kind != MemoryKind::kRegistered) return address;
+  const char* base = static_cast<const char*>(allocation.registration.get());
+  return base ? base + (static_cast<const char*>(address) - allocation.base) : nullptr;
 }
 
 void unregister_host_memory(void* base) {
@@ -129,6 +154,7 @@ void unregister_host_memory(void* base) {
   require(allocation && allocation->kind == MemoryKind::kRegistered, Status::kNotRegistered);
   require(allocation->base == base);
   remove_when_unused(*allocation);
+  if (allocation->registration.get() != base) address_space().remove(allocation->registration.get());
 }
 
 size_t checked_product(size_t first, size_t second) {

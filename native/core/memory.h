@@ -32,6 +32,8 @@ struct Allocation {
   bool is_opened = false;     // from another process's IPC handle, so it is closed and not freed
   bool always_waits = false;  // CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
 
+  std::shared_ptr<void> registration = nullptr;  // see Device::register_host
+
   bool on_host() const { return kind == MemoryKind::kPinned || kind == MemoryKind::kRegistered; }
   bool is_freed_as_device_memory() const { return storage && !is_opened && (pool || !on_host()); }
   size_t bytes_from(const void* address) const { return base + size - static_cast<const char*>(address); }
@@ -73,6 +75,9 @@ void remove_when_unused(const Allocation& allocation);
 void free_device_memory(void* base);
 void free_pinned_memory(void* base);
 void unregister_host_memory(void* base);
+
+// Where kernels find an address of the allocation, or null if they cannot reach it.
+const void* address_for_kernels(const Allocation& allocation, const void* address);
 
 void register_host_memory(Context& context, void* base, size_t size, unsigned flags);
 

@@ -34,6 +34,9 @@ void raise(MemoryPool::Gauge& gauge, size_t size) {
 }  // namespace
 
 void* MemoryPool::create(Device& device, int ordinal, const Properties& properties) {
+  if (properties.shared_id) {
+    require_feature(device.info().abilities.reaches_any_page, device.info(), "sharing a memory pool");
+  }
   auto pool = std::make_shared<MemoryPool>(device, ordinal, properties);
   pool->handle = handles<MemoryPool>().add(pool);
   return pool->handle;
@@ -68,7 +71,8 @@ std::shared_ptr<void> MemoryPool::take_spare(size_t size, const Stream& stream) 
 std::shared_ptr<void> MemoryPool::reserve(size_t size) {
   require(size <= max_size_ - state_.used.current, Status::kOutOfMemory);
   drop_spares(size > device_.free_memory() ? 0 : max_size_ - size);
-  std::shared_ptr<void> storage = properties.shared_id ? allocate_shared_pages(size) : device_.allocate(size);
+  std::shared_ptr<void> storage =
+      properties.shared_id ? allocate_shared_pages(size) : device_.allocate(size, properties.kind);
   raise(state_.reserved, size);
   return storage;
 }

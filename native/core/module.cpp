@@ -26,18 +26,33 @@ auto remembering_failure(std::optional<Error>& failure, Step step) {
 }  // namespace
 
 std::shared_ptr<const Executable> Function::load(std::optional<Shape> block) {
-  return remembering_failure(
-      failure_, [&] { return module.context.device.load(*module.library->code, interface.name, block); });
+  Context& context = module.context;
+  return latest_ = remembering_failure(failure_, [&] {
+           return context.device.load(*module.library->code, interface.name, block, context.stack_size);
+         });
 }
 
 std::shared_ptr<const Executable> Function::executable(const Shape& block) {
   std::lock_guard lock(mutex_);
+  if (latest_ && latest_->fixed_stack_size && latest_->fixed_stack_size != module.context.stack_size) {
+    specialised_.clear();
+    unspecialised_.reset();
+  }
   for (const auto& [shape, executable] : specialised_) {
     if (shape == block) return executable;
   }
   if (specialised_.size() < kMaxSpecialisations) return specialised_.emplace_back(block, load(block)).second;
   if (!unspecialised_) unspecialised_ = load(std::nullopt);
   return unspecialised_;
+}
+
+bool Function::needs_resident_blocks(uint32_t threads) {
+  if (module.context.device.info().is_cpu()) return false;
+  std::unique_lock lock(mutex_);
+  if (latest_) return latest_->needs_resident_blocks();
+  lock.unlock();
+  const Shape& required = interface.required_block;
+  return executable(required[0] ? required : Shape{threads, 1, 1})->needs_resident_blocks();
 }
 
 jit::KernelAttributes Function::attributes() {
@@ -52,6 +67,7 @@ jit::KernelAttributes Function::attributes() {
 Module::Module(std::shared_ptr<Library> library, Context& context)
     : library(library),
       context(context),
+      abilities(context.device.info().abilities),
       index(library->index()),
       memory(place_variables(*library, context)) {}
 

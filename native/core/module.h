@@ -37,6 +37,9 @@ class Function {
   std::shared_ptr<const Executable> executable(const Shape& block);
   jit::KernelAttributes attributes();
 
+  // See Executable. On a GPU, the first call may compile the kernel for blocks of that many threads.
+  bool needs_resident_blocks(uint32_t threads);
+
   Module& module;
   const jit::KernelInterface& interface;
   void* handle = nullptr;
@@ -52,6 +55,7 @@ class Function {
   std::mutex mutex_;
   std::vector<std::pair<Shape, std::shared_ptr<const Executable>>> specialised_;
   std::shared_ptr<const Executable> unspecialised_;
+  std::shared_ptr<const Executable> latest_;
   std::optional<jit::KernelAttributes> attributes_;
   std::optional<Error> failure_;
 };
@@ -77,6 +81,7 @@ class Module : public std::enable_shared_from_this<Module> {
 
   const std::shared_ptr<Library> library;
   Context& context;
+  const Abilities& abilities;  // of its device
   const jit::ModuleIndex& index;
   const std::shared_ptr<const ModuleMemory> memory;
   void* handle = nullptr;

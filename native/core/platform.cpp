@@ -11,7 +11,7 @@
 #include "core/memory_pool.h"
 #include "core/thread_state.h"
 #include "core/threads.h"
-#include "devices/cpu/device.h"
+#include "devices/catalogue.h"
 
 namespace pobi {
 namespace {
@@ -75,7 +75,7 @@ void DeviceSlot::reset_for_runtime() {
 }
 
 Platform::Platform() : capability(chosen_capability()) {
-  for (std::unique_ptr<Device>& device : cpu::open_devices(visible_devices())) {
+  for (std::unique_ptr<Device>& device : open_devices(visible_devices)) {
     slots_.push_back(std::make_unique<DeviceSlot>(std::move(device), device_count()));
   }
   require(!slots_.empty(), Status::kNoDevice);

@@ -57,7 +57,7 @@ class Platform {
   std::vector<std::unique_ptr<DeviceSlot>> slots_;
 };
 
-// Reads the environment and opens the devices, the first time. It starts no thread.
+// Reads the environment and opens the devices, the first time. Only a GPU's driver starts threads here.
 void initialize();
 
 // Throws before `initialize`, and in a child forked after it.

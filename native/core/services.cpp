@@ -9,12 +9,16 @@ namespace pobi {
 int Services::print(const char* format, const char* arguments) {
   if (!format) return -1;
   Formatted formatted = format_packed(format, arguments);
+  print_text(formatted.text);
+  return formatted.argument_count;
+}
+
+void Services::print_text(const std::string& text) {
   std::lock_guard lock(text_mutex_);
-  text_ += formatted.text;
+  text_ += text;
   has_text_ = true;
   // A GPU overwrites the oldest text when its buffer is full. We can write it out instead.
   if (text_.size() >= print_limit) write_text();
-  return formatted.argument_count;
 }
 
 void Services::flush() {
@@ -50,9 +54,23 @@ bool Services::release(void* pointer) {
   return true;
 }
 
+void Services::cancel() {
+  std::lock_guard lock(state_mutex_);
+  cancelled_ = true;
+  if (state_) state_->cancel();
+}
+
+std::shared_ptr<DeviceState> Services::device_state(
+    const std::function<std::shared_ptr<DeviceState>()>& make) {
+  std::lock_guard lock(state_mutex_);
+  if (!state_) state_ = make();
+  return state_;
+}
+
 void Services::reset() {
   flush();
-  std::lock_guard lock(heap_mutex_);
+  std::scoped_lock lock(heap_mutex_, state_mutex_);
+  state_.reset();
   heap_.clear();
   heap_used_ = 0;
   print_limit = kDefaultPrintLimit;

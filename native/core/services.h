@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -10,11 +11,19 @@
 
 namespace pobi {
 
+// What a device keeps for one context, such as the memory through which its kernels signal.
+class DeviceState {
+ public:
+  virtual ~DeviceState() = default;
+  virtual void cancel() = 0;
+};
+
 class Services {
  public:
   // Text is held until `flush`, as on a GPU, so it never lands in the middle of the host's own output.
   // Returns the number of arguments read.
   int print(const char* format, const char* arguments);
+  void print_text(const std::string& text);
   void flush();
 
   using BlockSource = std::shared_ptr<void> (*)(size_t size);
@@ -22,7 +31,10 @@ class Services {
   bool release(void* pointer);                      // false if it is no live block
 
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
-  void cancel() { cancelled_ = true; }
+  void cancel();
+
+  // It is made on first use, and lasts until `reset`.
+  std::shared_ptr<DeviceState> device_state(const std::function<std::shared_ptr<DeviceState>()>& make);
 
   // Back to the state of a new context. No kernel may be running.
   void reset();
@@ -47,6 +59,8 @@ class Services {
   std::mutex heap_mutex_;
   std::unordered_map<void*, HeapBlock> heap_;
   size_t heap_used_ = 0;
+  std::mutex state_mutex_;
+  std::shared_ptr<DeviceState> state_;
 };
 
 }  // namespace pobi

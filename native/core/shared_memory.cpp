@@ -51,6 +51,11 @@ struct PoolFile {
 
 uint16_t device_number_of(int ordinal) { return platform().slot(ordinal).device().info().number; }
 
+void require_sharing(const Context& context) {
+  const DeviceInfo& info = context.device.info();
+  require_feature(info.is_cpu(), info, "sharing device memory between processes");
+}
+
 // The same storage, which gives its pages back before it is freed.
 std::shared_ptr<void> move_to_shared_pages(const Allocation& allocation) {
   std::shared_ptr<void> pages;
@@ -76,18 +81,20 @@ Ticket put_on_offer(const Allocation& allocation, Ticket::Kind kind, std::shared
 
 bool can_export(const Allocation& allocation) {
   return allocation.kind == MemoryKind::kDevice && allocation.storage && allocation.context &&
-         !allocation.pool && !allocation.is_opened;
+         !allocation.pool && !allocation.is_opened && allocation.context->device.info().is_cpu();
 }
 
 Ticket export_memory(const void* address) {
   std::lock_guard lock(immortal<Exports>().mutex);
   auto allocation = address_space().find(address);
+  if (allocation && allocation->context) require_sharing(*allocation->context);
   require(allocation && can_export(*allocation));
   if (allocation->offer) return allocation->offer->ticket();
   return put_on_offer(*allocation, Ticket::Kind::kMemory, move_to_shared_pages(*allocation));
 }
 
 void* open_memory(const Ticket& ticket, Context& context) {
+  require_sharing(context);
   require(!is_own(ticket), Status::kInvalidContext);
   const Opening opening{std::string(reinterpret_cast<const char*>(&ticket), sizeof ticket), &context};
   Openings& openings = immortal<Openings>();

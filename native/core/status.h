@@ -42,6 +42,7 @@ enum class Status : int {
   kNotFound = 500,
   kNotReady = 600,
   kIllegalAddress = 700,
+  kLaunchOutOfResources = 701,
   kPeerAccessAlreadyEnabled = 704,
   kPeerAccessNotEnabled = 705,
   kContextDestroyed = 709,

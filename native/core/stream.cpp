@@ -19,6 +19,8 @@ constexpr size_t kMaxRunners = 128;  // as many kernels as a GPU runs at once
 // A host that runs this far ahead of a stream pauses until half of the queue has drained.
 constexpr uint64_t kMaxQueued = 16384;
 
+constexpr size_t kMaxBatch = 1024;
+
 std::atomic<uint64_t> next_stream_id{1};
 
 bool order_each_other(const Stream& first, const Stream& second) {
@@ -31,7 +33,7 @@ bool order_each_other(const Stream& first, const Stream& second) {
 
 class Scheduler {
  public:
-  Point submit(Stream& stream, Command command) {
+  Point submit(Stream& stream, Command command, bool is_awaited) {
     SpinningLock lock(mutex_);
     if (runners_ == 0 && !start_runner()) throw Error(Status::kOperatingSystem, "cannot start a thread");
     if (stream.submitted_ == stream.completed_) {
@@ -40,7 +42,7 @@ class Scheduler {
     }
     add_implicit_waits(stream);
     add_context_waits(stream);
-    push(stream, std::move(command));
+    push(stream, std::move(command), is_awaited);
     dispatch();
     return {stream.shared_from_this(), stream.submitted_};
   }
@@ -50,7 +52,7 @@ class Scheduler {
     std::vector<Point> ends;
     SpinningLock lock(mutex_);
     for (const auto& stream : busy_) {
-      if (wanted(*stream)) ends.push_back({stream, stream->submitted_});
+      if (wanted(*stream)) ends.push_back(end_of(stream));
     }
     return ends;
   }
@@ -70,9 +72,14 @@ class Scheduler {
   }
 
  private:
-  static void push(Stream& stream, Command command) {
-    stream.queue_.push_back(std::move(command));
+  static void push(Stream& stream, Command command, bool is_awaited = false) {
+    stream.queue_.push_back({std::move(command), is_awaited});
     ++stream.submitted_;
+  }
+
+  static Point end_of(const std::shared_ptr<Stream>& busy) {
+    busy->queue_.back().is_awaited = true;
+    return {busy, busy->submitted_};
   }
 
   // Of a legacy and a blocking stream, the blocking one remembers how far it has already waited.
@@ -83,7 +90,7 @@ class Scheduler {
         if (stream.legacy_count_awaited_ == other->submitted_) continue;
         stream.legacy_count_awaited_ = other->submitted_;
       }
-      push(stream, Wait{{other, other->submitted_}});
+      push(stream, Wait{end_of(other)});
     }
   }
 
@@ -153,9 +160,14 @@ class Scheduler {
   // The lock is held from the last command's completion until this runner counts as looking again.
   // Otherwise a host that launches and waits in turn would wake a second runner each time.
   void drain(const std::shared_ptr<Stream>& stream, SpinningLock& lock) {
+    const bool takes_batches = stream->context.device.takes_batches();
     while (!stream->queue_.empty()) {
       // Adding to a deque leaves references to its elements valid, so this one outlasts the unlocking.
-      Command& command = stream->queue_.front();
+      Command& command = stream->queue_.front().command;
+      if (takes_batches && fits_in_batch(command)) {
+        run_batch(*stream, lock);
+        continue;
+      }
       if (const Wait* wait = std::get_if<Wait>(&command)) {
         if (!wait->point.reached()) {
           wait->point.stream->parked_.emplace_back(wait->point.count, stream);
@@ -172,6 +184,25 @@ class Scheduler {
       complete_one(*stream);
     }
     busy_.erase(std::find(busy_.begin(), busy_.end(), stream));
+  }
+
+  // A batch ends where somebody waits, since what follows may take long, or may itself wait for them.
+  void run_batch(Stream& stream, SpinningLock& lock) {
+    std::vector<Command*> batch;
+    for (Stream::Entry& entry : stream.queue_) {
+      if (batch.size() == kMaxBatch || !fits_in_batch(entry.command)) break;
+      batch.push_back(&entry.command);
+      if (entry.is_awaited) break;
+    }
+    dispatch();
+    lock.unlock();
+    stream.context.execute_batch({batch.begin(), batch.end()});
+    for (Command* command : batch) *command = Wait{};
+    lock.lock();
+    for (size_t done = 0; done < batch.size(); ++done) {
+      stream.queue_.pop_front();
+      complete_one(stream);
+    }
   }
 
   void complete_one(Stream& stream) {
@@ -212,20 +243,25 @@ void Point::wait() const {
 Stream::Stream(Context& context, Kind kind, int priority)
     : context(context), kind(kind), priority(priority), id(next_stream_id++) {}
 
-Point Stream::submit(Command command) {
+Point Stream::submit(Command command) { return add(std::move(command), true); }
+void Stream::post(Command command) { add(std::move(command), false); }
+
+Point Stream::add(Command command, bool is_awaited) {
   if (capturing()) {
     capture(std::move(command));
     return {};
   }
   if (kind == Kind::kLegacy) graphs::check_legacy_stream_use(context);
   auto exclusive = exclude_other_threads();
-  Point done = enqueue(std::move(command));
+  Point done = immortal<Scheduler>().submit(*this, std::move(command), is_awaited);
   exclusive.unlock();
   if (done.count > completed_ + kMaxQueued) Point{done.stream, done.count - kMaxQueued / 2}.wait();
   return done;
 }
 
-Point Stream::enqueue(Command command) { return immortal<Scheduler>().submit(*this, std::move(command)); }
+Point Stream::enqueue(Command command) {
+  return immortal<Scheduler>().submit(*this, std::move(command), true);
+}
 
 std::unique_lock<std::recursive_mutex> Stream::exclude_other_threads() {
   return std::unique_lock(submitting_);

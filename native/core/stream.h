@@ -31,6 +31,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // later and the point is the distant past.
   Point submit(Command command);
 
+  // The same for a command whose end nobody waits for, so that a device need not stop after it.
+  void post(Command command);
+
   // For the core's own streams. It neither captures nor pauses.
   Point enqueue(Command command);
 
@@ -68,13 +71,19 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   static constexpr uint64_t kNever = UINT64_MAX;
 
+  struct Entry {
+    Command command;
+    bool is_awaited;  // there is a Point at its end
+  };
+
+  Point add(Command command, bool is_awaited);
   void capture(Command command);
 
   std::atomic<bool> captured_{false};
   std::recursive_mutex submitting_;
 
   // The scheduler's lock guards the rest. `completed_` may also be read without it.
-  std::deque<Command> queue_;
+  std::deque<Entry> queue_;
   uint64_t submitted_ = 0;
   std::atomic<uint64_t> completed_{0};
   uint64_t legacy_count_awaited_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "core/context.h"
 #include "core/memory.h"
@@ -17,7 +18,7 @@ std::shared_ptr<void> allocate_known(Context& context, size_t size, size_t align
   size = std::max<size_t>(size, 1);
   // No more than is needed, so that the sanitizer knows where the variable ends.
   size_t room = align <= kDeviceAlignment ? size : checked_sum(size, align);
-  std::shared_ptr<void> storage = context.device.allocate(room);
+  std::shared_ptr<void> storage = context.device.allocate(room, kind);
   void* base = storage.get();
   std::align(align, size, base, room);
   address_space().add({static_cast<char*>(base), size, kind, context.ordinal, nullptr});
@@ -27,17 +28,44 @@ std::shared_ptr<void> allocate_known(Context& context, size_t size, size_t align
           }};
 }
 
-void write_initializer(const jit::Variable& variable, const jit::ModuleIndex& index,
-                       const ModuleMemory& memory) {
-  char* address = address_of(variable, memory);
-  size_t given = variable.initializer.size();
-  std::memcpy(address, variable.initializer.data(), given);
-  std::memset(address + given, 0, variable.size - given);
+std::string first_bytes(const jit::Variable& variable, const jit::ModuleIndex& index,
+                        const ModuleMemory& memory) {
+  std::string bytes = variable.initializer;
   for (const jit::Relocation& relocation : variable.relocations) {
     auto target = reinterpret_cast<uintptr_t>(address_of(index.variables[relocation.variable], memory));
     uint64_t value = (target + relocation.addend) >> (8 * relocation.first_byte);
-    std::memcpy(address + relocation.offset, &value, relocation.size);
+    bytes.resize(std::max<size_t>(bytes.size(), relocation.offset + relocation.size));
+    std::memcpy(&bytes[relocation.offset], &value, relocation.size);
   }
+  return bytes;
+}
+
+// Many small copies to a GPU are far quicker together.
+class Uploads {
+ public:
+  // Zeros follow the bytes.
+  void add(char* to, std::string bytes, size_t size) {
+    std::string& kept = bytes_.emplace_back(std::move(bytes));
+    if (!kept.empty()) commands_.push_back(Copy{{to}, {kept.data()}, {kept.size()}});
+    if (size > kept.size()) commands_.push_back(Fill{{to + kept.size()}, {size - kept.size()}, 0, 1});
+  }
+
+  void run(Context& context) const {
+    std::vector<const Command*> batch;
+    for (const Command& command : commands_) batch.push_back(&command);
+    if (!batch.empty()) context.device.run(batch, context.services);
+  }
+
+ private:
+  std::deque<std::string> bytes_;
+  std::vector<Command> commands_;
+};
+
+void add_table(ModuleMemory& memory, Context& context, Uploads& uploads) {
+  const size_t size = memory.globals.size() * sizeof(void*);
+  memory.storage.push_back(context.device.allocate(size));
+  memory.table = static_cast<char*>(memory.storage.back().get());
+  uploads.add(memory.table, {reinterpret_cast<const char*>(memory.globals.data()), size}, size);
 }
 
 // Returns false for a managed variable that another module has already placed.
@@ -70,7 +98,12 @@ std::shared_ptr<const ModuleMemory> place_variables(Library& library, Context& c
       fresh.push_back(&variable);
     }
   }
-  for (const jit::Variable* variable : fresh) write_initializer(*variable, index, *memory);
+  Uploads uploads;
+  for (const jit::Variable* variable : fresh) {
+    uploads.add(address_of(*variable, *memory), first_bytes(*variable, index, *memory), variable->size);
+  }
+  if (!context.device.info().is_cpu() && !memory->globals.empty()) add_table(*memory, context, uploads);
+  uploads.run(context);
   return memory;
 }
 

@@ -113,6 +113,12 @@ Location location_of_file(int descriptor) {
   return {Location::Kind::kHostNode};
 }
 
+// Mappings are made of the host's pages. A process's devices are all of one kind.
+void require_virtual_memory() {
+  const DeviceInfo& info = platform().slot(0).device().info();
+  require_feature(info.abilities.reaches_any_page, info, "virtual memory management");
+}
+
 int protection_for(Access access) {
   if (access == Access::kNone) return PROT_NONE;
   return access == Access::kRead ? PROT_READ : PROT_READ | PROT_WRITE;
@@ -121,6 +127,7 @@ int protection_for(Access access) {
 }  // namespace
 
 std::shared_ptr<PhysicalMemory> PhysicalMemory::create(size_t size, Location location, bool shareable) {
+  require_virtual_memory();
   require_granular({nullptr, size});
   const int descriptor = require_descriptor(memfd_create(file_name(location).c_str(), MFD_CLOEXEC));
   auto memory = std::make_shared<PhysicalMemory>(descriptor, size, location, shareable);
@@ -129,6 +136,7 @@ std::shared_ptr<PhysicalMemory> PhysicalMemory::create(size_t size, Location loc
 }
 
 std::shared_ptr<PhysicalMemory> PhysicalMemory::import(int descriptor) {
+  require_virtual_memory();
   struct stat status;
   require(fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode));
   const size_t size = status.st_size;
@@ -146,6 +154,7 @@ int PhysicalMemory::share() const {
 }
 
 char* reserve_addresses(size_t size, size_t alignment, void* wish) {
+  require_virtual_memory();
   require_granular({static_cast<char*>(wish), size});
   require((alignment & (alignment - 1)) == 0);
   char* base = reserve_aligned(size, std::max(alignment, kMappingGranularity), wish);

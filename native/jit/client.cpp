@@ -54,6 +54,16 @@ class Code final : public ModuleCode {
     return fetch(job);
   }
 
+  std::string gpu_image(std::string_view kernel, const std::string& target, std::optional<Shape> block,
+                        uint32_t stack_size) override {
+    Job job = kernel_job(Task::kGpuImage, kernel);
+    job.block = block.value_or(Shape{});
+    job.instruction_set = target;
+    job.mode = environment("POBI_GPU_MODE");
+    job.stack_size = stack_size;
+    return fetch(job);
+  }
+
  private:
   void copy_borrowed() {
     if (!bundle_.empty()) return;
@@ -99,6 +109,19 @@ bool read_sanitize_setting() {
 bool sanitizing() {
   static const bool is_on = read_sanitize_setting();
   return is_on;
+}
+
+std::optional<std::string> recall(const std::string& inputs) {
+  return read_cache(request_for(Task::kStore, inputs, "").key);
+}
+
+void remember(const std::string& inputs, const std::string& result) try {
+  if (cache_root().empty()) return;
+  Request request = request_for(Task::kStore, inputs, "a driver's compiled code");
+  request.code = result;
+  ask_worker(request);
+} catch (const Error&) {
+  // The next run only has to compile again.
 }
 
 std::shared_ptr<ModuleCode> ModuleCode::borrow(const void* image) { return std::make_shared<Code>(image); }

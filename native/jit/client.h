@@ -116,6 +116,14 @@ class ModuleCode {
   // The kernel for the CPU, in the format of core/kernel_abi.h. With no `block` it serves any shape.
   // POBI_CPU, POBI_CPU_MODE and POBI_SANITIZE apply.
   virtual std::string cpu_image(std::string_view kernel, std::optional<Shape> block) = 0;
+
+  // The kernel for a GPU's `target`, in the format of core/gpu_abi.h. POBI_GPU_MODE applies.
+  virtual std::string gpu_image(std::string_view kernel, const std::string& target,
+                                std::optional<Shape> block, uint32_t stack_size) = 0;
 };
+
+// The cache also keeps what a driver's compiler makes. `inputs` is all that the result depends on.
+std::optional<std::string> recall(const std::string& inputs);
+void remember(const std::string& inputs, const std::string& result);
 
 }  // namespace pobi::jit

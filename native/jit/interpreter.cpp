@@ -16,17 +16,6 @@ std::string base_name(const std::string& path) { return path.substr(path.rfind('
 
 bool is_executable(const std::string& path) { return access(path.c_str(), X_OK) == 0; }
 
-// This library is installed as <site folder>/pobi/toolkit_home/lib64/<name>.
-std::string find_site_folder() {
-  static const char kInThisLibrary = 0;
-  char* resolved = realpath(file_holding(&kInThisLibrary).c_str(), nullptr);
-  if (!resolved) return "";
-  const std::string library = resolved;
-  std::free(resolved);
-  const size_t package = library.rfind("/pobi/toolkit_home/");
-  return package == std::string::npos ? "" : library.substr(0, package);
-}
-
 std::string search_path(const std::string& name) {
   const std::string folders = environment("PATH") + ":/usr/local/bin:/usr/bin:";
   for (size_t start = 0, end; (end = folders.find(':', start)) != std::string::npos; start = end + 1) {
@@ -48,6 +37,17 @@ std::string interpreter_of(const std::string& site_folder) {
 }
 
 }  // namespace
+
+// This library is installed as <site folder>/pobi/toolkit_home/lib64/<name>.
+std::string find_site_folder() {
+  static const char kInThisLibrary = 0;
+  char* resolved = realpath(file_holding(&kInThisLibrary).c_str(), nullptr);
+  if (!resolved) return "";
+  const std::string library = resolved;
+  std::free(resolved);
+  const size_t package = library.rfind("/pobi/toolkit_home/");
+  return package == std::string::npos ? "" : library.substr(0, package);
+}
 
 Interpreter find_interpreter() {
   Interpreter python{environment("POBI_PYTHON"), find_site_folder()};

@@ -10,6 +10,8 @@ struct Interpreter {
   std::string site_folder;  // where the package that holds this library is installed; may be empty
 };
 
+std::string find_site_folder();
+
 // POBI_PYTHON, or else the interpreter of the environment that this library is installed in.
 Interpreter find_interpreter();
 

@@ -8,9 +8,20 @@
 
 namespace pobi::jit {
 
-constexpr uint32_t kProtocolVersion = 2;
+constexpr uint32_t kProtocolVersion = 3;
 
-enum class Task : uint32_t { kIdentify, kIndex, kAttributes, kCpuImage, kLinkInput, kLink, kSource };
+enum class Task : uint32_t {
+  kIdentify,
+  kIndex,
+  kAttributes,
+  kCpuImage,
+  kLinkInput,
+  kLink,
+  kSource,
+  kGpuImage,
+  kStore,
+  kSurvey
+};
 
 struct Job {
   Task task = Task::kIdentify;
@@ -21,6 +32,7 @@ struct Job {
   std::string instruction_set;
   std::string mode;
   bool sanitize = false;
+  uint32_t stack_size = 0;
 
   std::string encode() const;
 };

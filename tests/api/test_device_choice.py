@@ -83,7 +83,7 @@ def test_a_chosen_device_is_the_only_one():
 
 def test_the_list_of_devices_gives_names_that_can_be_chosen():
     rows = pobi("devices", env={"POBI_CPU_DEVICES": 3, "CUDA_VISIBLE_DEVICES": "2,1"}).stdout.splitlines()
-    assert [row.split()[0] for row in rows] == ["DEVICE", "cpu:2", "cpu:1"]
+    assert [row.split()[0] for row in rows[:4]] == ["DEVICE", "cpu:0", "cpu:1", "cpu:2"]
 
 
 @pytest.mark.parametrize(

@@ -208,7 +208,7 @@ void cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid_size, int* block_size, 
 void cuOccupancyAvailableDynamicSMemPerBlock(size_t* size, CUfunction handle, int blocks, int threads) {
   std::shared_ptr<Function> function = function_of(handle);
   require(blocks > 0 && threads > 0 && blocks_per_processor(*function, threads, 0) >= uint32_t(blocks));
-  ProcessorLimits limits = processor_limits(platform().capability);
+  ProcessorLimits limits = processor_limits(platform().capability, function->module.abilities);
   uint32_t static_size = function->attributes().shared_size;
   uint32_t share = limits.shared_size / blocks - limits.reserved_shared_size - static_size;
   *size = std::min(share, max_dynamic_shared_size(*function, static_size));

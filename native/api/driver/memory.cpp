@@ -47,7 +47,8 @@ void write_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr addr
     case CU_POINTER_ATTRIBUTE_CONTEXT: return write(found.context ? found.context->handle : nullptr);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
       return write(!allocation ? 0 : found.on_host() ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE);
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return write(allocation ? address : 0);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+      return write(allocation ? address_for_kernels(found, pointer) : nullptr);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER: return write(found.kind != MemoryKind::kDevice ? address : 0);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID: return write(found.id);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return write(found.ordinal);
@@ -122,9 +123,14 @@ void cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
 void cuMemHostUnregister(void* pointer) { unregister_host_memory(pointer); }
 
 void cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* pointer, unsigned flags) {
-  current_context();
-  require(flags == 0 && known_allocation(pointer)->kind != MemoryKind::kDevice);
-  *address = to_address(pointer);
+  const DeviceInfo& info = current_context().device.info();
+  auto allocation = known_allocation(pointer);
+  require(flags == 0 && allocation->kind != MemoryKind::kDevice);
+  const void* mapped = address_for_kernels(*allocation, pointer);
+  require_feature(mapped, info,
+                  allocation->kind == MemoryKind::kRegistered ? "access by kernels to registered host memory"
+                                                              : "access by kernels to pinned host memory");
+  *address = to_address(mapped);
 }
 
 void cuMemHostGetFlags(unsigned* flags, void* pointer) {

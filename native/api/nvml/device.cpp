@@ -66,8 +66,9 @@ void nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
 // As for a GPU, it counts what all processes use.
 void nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
   const DeviceInfo info = info_of(device);
-  const size_t free = available_memory(info);
-  *memory = {info.total_memory, free, info.total_memory - free};
+  const std::optional<size_t> free = available_memory(info);
+  require(free.has_value(), Status::kNotSupported);
+  *memory = {info.total_memory, *free, info.total_memory - *free};
 }
 
 void nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
@@ -111,7 +112,8 @@ void nvmlDeviceGetP2PStatus(nvmlDevice_t first, nvmlDevice_t second, nvmlGpuP2PC
   index_of(first);
   require(static_cast<unsigned>(ability) < NVML_P2P_CAPS_INDEX_UNKNOWN);
   const bool needs_hardware = ability == NVML_P2P_CAPS_INDEX_NVLINK || ability == NVML_P2P_CAPS_INDEX_PCI;
-  answer(second, status, needs_hardware ? NVML_P2P_STATUS_NOT_SUPPORTED : NVML_P2P_STATUS_OK);
+  const bool are_peers = info_of(first).is_cpu() && !needs_hardware;
+  answer(second, status, !are_peers ? NVML_P2P_STATUS_NOT_SUPPORTED : NVML_P2P_STATUS_OK);
 }
 
 // The call succeeds, and its answer says that there is no fabric.

@@ -9,6 +9,7 @@
 
 #include "core/immortal.h"
 #include "core/inventory.h"
+#include "devices/catalogue.h"
 
 namespace pobi::nvml {
 namespace {

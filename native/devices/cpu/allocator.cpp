@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "devices/cpu/sanitizer/guarded_memory.h"
+#include "devices/size_class.h"
 #include "jit/client.h"
 
 namespace pobi::cpu {
@@ -12,7 +13,6 @@ namespace {
 constexpr size_t kAlignment = 512;
 constexpr size_t kPage = 4096;
 constexpr size_t kHugePage = 2 << 20;
-constexpr size_t kLargestSmall = 1 << 20;
 constexpr size_t kArenaSize = 32 << 20;
 
 // Arrays that start at the same offset in a page, or in a huge page, compete for the same cache sets when a
@@ -22,13 +22,6 @@ constexpr size_t kStaggerPositions = 24;
 
 // Programs allocate and free the same temporary over and over, and fresh pages cost more than most kernels.
 constexpr size_t kMaxKeptSize = 256 << 20;
-
-// Four classes for each doubling, so a fifth of a block is wasted at most.
-size_t size_class(size_t size, size_t alignment) {
-  size_t step = alignment;
-  while (step * 8 < size) step *= 2;
-  return round_up(size, step);
-}
 
 // The first huge-page boundary that has a page of slack before it.
 char* huge_start(const Mapping& mapping) {
@@ -53,7 +46,7 @@ std::shared_ptr<void> Allocator::allocate(size_t size) {
   std::lock_guard lock(mutex_);
   require(size <= capacity_ - std::min<size_t>(used_, capacity_), Status::kOutOfMemory);
   if (is_guarded_) return allocate_guarded(size);
-  return size <= kLargestSmall ? allocate_small(size_class(size, alignment_)) : allocate_large(size);
+  return size <= kLargestSmallBlock ? allocate_small(size_class(size, alignment_)) : allocate_large(size);
 }
 
 std::shared_ptr<void> Allocator::allocate_guarded(size_t size) {

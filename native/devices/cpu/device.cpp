@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <shared_mutex>
 
 #include "core/polling.h"
@@ -48,8 +47,12 @@ class CpuDevice : public Device {
     return available_at_start_ - std::min(used_memory(), available_at_start_);
   }
 
-  std::shared_ptr<void> allocate(size_t size) override { return allocate_from(fixed_, size); }
+  std::shared_ptr<void> allocate(size_t size, MemoryKind) override { return allocate_from(fixed_, size); }
   std::shared_ptr<void> allocate_movable(size_t size) override { return allocate_from(movable_, size); }
+
+  std::shared_ptr<void> register_host(void* base, size_t) override {
+    return {base, [](void*) {}};
+  }
 
   void discard(void* base, size_t size) override {
     const size_t page = sysconf(_SC_PAGESIZE);
@@ -66,7 +69,7 @@ class CpuDevice : public Device {
   bool can_access(const Device& peer) const override { return dynamic_cast<const CpuDevice*>(&peer); }
 
   std::shared_ptr<const Executable> load(jit::ModuleCode& code, const std::string& kernel,
-                                         std::optional<Shape> block) override {
+                                         std::optional<Shape> block, uint32_t) override {
     return std::make_shared<Image>(kernel, code.cpu_image(kernel, block));
   }
 
@@ -107,26 +110,13 @@ class CpuDevice : public Device {
   Allocator movable_;
 };
 
-// The same in every process on the machine. It differs between devices from its first digits on, because
-// users abbreviate UUIDs.
-std::array<uint8_t, 16> uuid_of(const std::string& name, int number) {
-  const std::string identity = name + ":" + std::to_string(number);
-  const uint64_t halves[] = {std::hash<std::string>()(identity), std::hash<std::string>()(identity + "+")};
-  std::array<uint8_t, 16> uuid;
-  std::memcpy(uuid.data(), halves, uuid.size());
-  return uuid;
-}
-
 }  // namespace
 
 std::vector<DeviceInfo> describe_devices() {
   const int count = device_count();
-  DeviceInfo info{processor_name(), thread_count(), total_memory() / count, cache_size(), 0, {}};
+  DeviceInfo info{kCpuKind, processor_name(), thread_count(), total_memory() / count, cache_size(), 0};
   std::vector<DeviceInfo> devices;
-  for (; info.number < count; ++info.number) {
-    info.uuid = uuid_of(info.name, info.number);
-    devices.push_back(info);
-  }
+  for (; info.number < count; ++info.number) devices.push_back(info);
   return devices;
 }
 

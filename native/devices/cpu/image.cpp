@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "core/kernel_faults.h"
 #include "devices/cpu/imports.h"
 #include "devices/cpu/sanitizer/findings.h"
 
@@ -13,10 +14,7 @@ namespace pobi::cpu {
 namespace {
 
 void require_intact(bool intact, const std::string& kernel) {
-  if (intact) return;
-  throw Error(Status::kInvalidImage,
-              "the compiled code of kernel " + demangle(kernel) +
-                  " is damaged or from another version of pobi; run `pobi cache clear`");
+  if (!intact) throw damaged_image(kernel);
 }
 
 KernelImageHeader read_header(const std::string& bytes, const std::string& kernel) {

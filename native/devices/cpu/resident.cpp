@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/kernel_faults.h"
 #include "core/limits.h"
 #include "devices/cpu/faults.h"
 
@@ -85,20 +86,8 @@ Error Resident::error(Status status, const std::string& cause) const {
 }
 
 Error Resident::describe(KernelStatus status) const {
-  switch (status) {
-    case kKernelAssert: return error(Status::kAssert, "an assertion failed");
-    case kKernelBadCall:
-      return error(Status::kInvalidProgramCounter, "a call through a pointer that is no device function");
-    case kKernelStackOverflow:
-      return error(Status::kStackError,
-                   "the stack overflowed; raise it with cudaDeviceSetLimit(cudaLimitStackSize, bytes)");
-    case kKernelDeadlock:
-      return error(Status::kLaunchFailed, "its threads wait for each other at different barriers");
-    case kKernelOutsideSurface:
-      return error(Status::kIllegalAddress,
-                   "a surface access is out of range; count x in bytes, or use another boundary mode");
-    default: return error(Status::kLaunchFailed, "a thread executed a trap");
-  }
+  const Error fault = describe_fault(status);
+  return error(fault.status(), fault.what());
 }
 
 }  // namespace pobi::cpu

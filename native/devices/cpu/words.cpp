@@ -1,35 +1,24 @@
 #include "devices/cpu/words.h"
 
-#include <type_traits>
-
 #include "core/status.h"
 #include "devices/cpu/faults.h"
 
 namespace pobi::cpu {
 namespace {
 
-using Kind = WordOperation::Kind;
-
 template <class Word>
-bool attempt_on(Word* address, Kind kind, Word value) {
-  if (kind == Kind::kStore) {
-    __atomic_store_n(address, value, __ATOMIC_SEQ_CST);
-    return true;
+bool attempt_on(const WordOperation& operation) {
+  Word* address = static_cast<Word*>(operation.address);
+  if (operation.kind != WordOperation::Kind::kStore) {
+    return operation.is_content_with(__atomic_load_n(address, __ATOMIC_ACQUIRE));
   }
-  const Word word = __atomic_load_n(address, __ATOMIC_ACQUIRE);
-  switch (kind) {
-    case Kind::kAwaitAtLeast: return static_cast<std::make_signed_t<Word>>(word - value) >= 0;
-    case Kind::kAwaitAnd: return (word & value) != 0;
-    case Kind::kAwaitNor: return ~(word | value) != 0;
-    default: return word == value;
-  }
+  __atomic_store_n(address, static_cast<Word>(operation.value), __ATOMIC_SEQ_CST);
+  return true;
 }
 
 bool attempt_unguarded(const WordOperation& operation) {
-  if (operation.size == sizeof(uint64_t)) {
-    return attempt_on(static_cast<uint64_t*>(operation.address), operation.kind, operation.value);
-  }
-  return attempt_on<uint32_t>(static_cast<uint32_t*>(operation.address), operation.kind, operation.value);
+  return operation.size == sizeof(uint64_t) ? attempt_on<uint64_t>(operation)
+                                            : attempt_on<uint32_t>(operation);
 }
 
 }  // namespace

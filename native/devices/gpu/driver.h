@@ -35,6 +35,7 @@ struct Dispatch {
   const void* argument;  // read before `launch` returns
   size_t argument_size;
   uint32_t shared_size;  // what the code does not declare itself
+  bool has_shared_argument;
 };
 
 // Runs work in order. Nothing is sure to have started, or to have read the host's memory, until `finish`.
@@ -76,9 +77,8 @@ class Driver {
   // What all processes together have left, if the driver says.
   virtual std::optional<size_t> free_memory() = 0;
 
-  // `code` and `options` come from the compiler, and `kernel` is for messages.
-  virtual std::unique_ptr<Program> load(const std::string& code, const std::string& options,
-                                        const std::string& kernel) = 0;
+  // `code` comes from the compiler, and `kernel` is for messages.
+  virtual std::unique_ptr<Program> load(const std::string& code, const std::string& kernel) = 0;
 
   virtual std::unique_ptr<Queue> create_queue() = 0;
 };

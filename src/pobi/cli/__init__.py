@@ -16,6 +16,7 @@ _COMMANDS = {
     "check": "say what in a program will not run, without running it",
     "precompile": "compile a program's kernels into the cache before it runs",
     "devices": "list the devices that programs can run on",
+    "doctor": "test each device, and say what is missing and how to install it",
     "compile": "compile the kernels in a file, and show the compiler's stages",
     "cache": "show or clear the cache of compiled kernels",
     "home": "print the toolkit-shaped folder to link against",

@@ -14,7 +14,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "       pobi run [OPTION ...] [--nvcc=OPTIONS] SOURCE.cu [--] [ARGUMENT ...]"
     )
     parser.epilog = "example: pobi run app.cu -- --size 1024"
-    parser.add_argument("--device", metavar="D", help="a device that `pobi devices` lists (default: cpu)")
+    parser.add_argument(
+        "--device",
+        metavar="D",
+        help="a device that `pobi devices` lists (default: a GPU that has passed its self-test, or cpu)",
+    )
     parser.add_argument("--cpu-devices", metavar="N", help="offer the CPU as N devices (default: 1)")
     parser.add_argument("--capability", metavar="X.Y", help="the compute capability to report (default: 8.0)")
     parser.add_argument(

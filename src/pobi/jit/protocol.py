@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pobi.jit import wire
 
 # Covers the messages and every payload. The libraries name theirs when they start the worker.
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 
 
 class Task(IntEnum):
@@ -20,6 +20,9 @@ class Task(IntEnum):
     LINK_INPUT = 4
     LINK = 5
     SOURCE = 6
+    GPU_IMAGE = 7
+    STORE = 8  # keep what a driver has compiled
+    SURVEY = 9
 
 
 class Status(IntEnum):
@@ -42,9 +45,10 @@ class Job(NamedTuple):
     capability: int
     kernel: str
     block: tuple[int, int, int]  # zeros for any shape
-    instruction_set: str
+    instruction_set: str  # or a GPU's target
     mode: str
     sanitize: bool
+    stack_size: int
 
 
 class Request(NamedTuple):
@@ -76,6 +80,7 @@ def _decode_job(reader: wire.Reader) -> Job:
         instruction_set=reader.text(),
         mode=reader.text(),
         sanitize=bool(reader.u32()),
+        stack_size=reader.u32(),
     )
 
 

@@ -51,7 +51,7 @@ class Server:
         """Nothing means that the request must come again with its code."""
         if request.job.task is Task.IDENTIFY:
             return Result(self._identity.encode())
-        if request.job.task in (Task.LINK_INPUT, Task.LINK, Task.SOURCE):
+        if request.job.task in (Task.LINK_INPUT, Task.LINK, Task.SOURCE, Task.STORE, Task.SURVEY):
             return _perform_alone(request) if request.code else None
         module = self._open(request)
         return Result(module.perform(request.job)) if module else None
@@ -80,6 +80,12 @@ class Server:
 
 def _perform_alone(request: Request) -> Result:
     """The tasks that keep no module open."""
+    if request.job.task is Task.STORE:
+        return Result(bytes(request.code))
+    if request.job.task is Task.SURVEY:
+        from pobi.devices.survey import answer_survey
+
+        return answer_survey(request.code)
     if request.job.task is Task.SOURCE:
         from pobi.toolkit.nvrtc import answer_request
 

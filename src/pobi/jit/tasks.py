@@ -10,7 +10,9 @@ from pobi.jit.index import encode_index
 from pobi.jit.protocol import Job, Task
 from pobi.jit.sites import encode_sites
 from pobi.ptx import PtxModule
+from pobi.targets.choice import compile_for_gpu
 from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions, Mode
+from pobi.targets.gpu.options import GpuOptions
 
 # Checking takes about a second for this much text.
 LARGEST_CHECKED_TEXT = 512 << 10
@@ -31,7 +33,7 @@ class OpenModule:
             return self._index()
         if job.task is Task.ATTRIBUTES:
             return self._attributes(job.kernel)
-        return self._cpu_image(job)
+        return self._cpu_image(job) if job.task is Task.CPU_IMAGE else self._gpu_image(job)
 
     def _index(self) -> bytes:
         # Programs expect bad text to fail as it is loaded. A fatbin's PTX, like any long text, comes from a
@@ -60,6 +62,14 @@ class OpenModule:
         if not job.sanitize:
             return compiled.image
         return compiled.image + encode_sites(compiled.sites, program.interface, self._ptx)
+
+    def _gpu_image(self, job: Job) -> bytes:
+        options = GpuOptions(
+            block=job.block if any(job.block) else None,
+            stack_size=job.stack_size,
+            general=_setting("POBI_GPU_MODE", job.mode, ("auto", "general")) == "general",
+        )
+        return compile_for_gpu(self._ptx.translate(job.kernel), job.instruction_set, options).image
 
 
 def _setting(variable: str, value: str, choices: Sequence[str]) -> str:

@@ -38,8 +38,11 @@ class Reader:
     def u32(self) -> int:
         return int.from_bytes(self._take(_U32.size), "little")
 
+    def u64(self) -> int:
+        return int.from_bytes(self._take(_U64.size), "little")
+
     def blob(self) -> memoryview:
-        return self._take(int.from_bytes(self._take(_U64.size), "little"))
+        return self._take(self.u64())
 
     def text(self) -> str:
         return str(self.blob(), errors="surrogateescape")

@@ -87,6 +87,9 @@ def _parse_cpu_devices(text: str) -> int:
 
 
 def _check_device(name: str, cpu_devices: int) -> None:
+    """Whether there is such a GPU shows only once its driver is loaded."""
+    if re.fullmatch("(amd|opencl)(:(0|[1-9][0-9]{0,3}))?", name):
+        return
     if name not in ("cpu", *(f"cpu:{number}" for number in range(cpu_devices))):
         remedy = ", and --cpu-devices adds more" if name.startswith("cpu:") else ""
         raise PobiError(f"there is no device {name!r}. `pobi devices` lists them{remedy}.")

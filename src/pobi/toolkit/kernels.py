@@ -10,7 +10,9 @@ from pobi.containers import find_ptx
 from pobi.errors import PobiError
 from pobi.ir.printer import print_program
 from pobi.ptx import PtxModule
+from pobi.targets.choice import compile_for_gpu, is_opencl
 from pobi.targets.cpu.options import CpuOptions
+from pobi.targets.gpu.options import GpuOptions
 
 FRONT_END_STAGE = "ptx"
 
@@ -27,9 +29,15 @@ class Kernel:
 
 @dataclass(frozen=True)
 class Compilation:
-    image: bytes
-    mode: str
-    width: int
+    image: bytes  # for a GPU, what its driver loads
+    suffix: str  # for a file that holds the image
+    summary: str
+
+
+@dataclass(frozen=True)
+class GpuSettings:
+    target: str
+    options: GpuOptions
 
 
 def find_kernels(path: Path, capability: int) -> list[Kernel]:
@@ -63,17 +71,22 @@ def choose_kernels(kernels: Sequence[Kernel], names: Sequence[str]) -> list[Kern
     return list(chosen.values())
 
 
-def compile_for_cpu(
-    kernel: Kernel, options: CpuOptions, dump: Callable[[str, str], None] | None = None
+def compile_kernel(
+    kernel: Kernel, settings: CpuOptions | GpuSettings, dump: Callable[[str, str], None] | None = None
 ) -> Compilation:
     """`dump` gets the name and text of each stage as it ends, so a failure loses none of the earlier ones."""
-    from pobi.targets.cpu.compiler import compile_kernel  # loads LLVM, which listing kernels does without
-
     program = kernel.module.translate(kernel.name)
     if dump:
         dump(FRONT_END_STAGE, print_program(program))
-    compiled = compile_kernel(program, options, dump)
-    return Compilation(compiled.image, compiled.mode, compiled.width)
+    if isinstance(settings, GpuSettings):
+        result = compile_for_gpu(program, settings.target, settings.options, dump)
+        suffix = ".cl" if is_opencl(settings.target) else ".hsaco"
+        return Compilation(result.code, suffix, f"{result.kernel.mode} mode")
+
+    from pobi.targets.cpu import compiler  # loads LLVM, which listing kernels does without
+
+    compiled = compiler.compile_kernel(program, settings, dump)
+    return Compilation(compiled.image, ".bin", f"{compiled.mode} mode, {compiled.width} lanes")
 
 
 def _label(name: str, occurrence: int) -> str:
