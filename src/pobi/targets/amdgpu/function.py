@@ -40,6 +40,8 @@ def _attributes(kernel: Kernel, flushes: bool) -> str:
     settings = {
         "amdgpu-flat-work-group-size": f"{kernel.max_threads if kernel.block else 1},{kernel.max_threads}",
         "amdgpu-lds-size": kernel.shared_size,
+        # The default scheduler hoists loads until registers run out. This one needs fewer, and spills less.
+        "amdgpu-sched-strategy": "iterative-maxocc",
         "uniform-work-group-size": "true",
         "denormal-fp-math-f32": "preserve-sign,preserve-sign" if flushes else "ieee,ieee",
     }

@@ -44,7 +44,7 @@ class Memory:
         self._starts = {
             Space.SHARED: self._declare_shared(kernel.shared_size),
             Space.PARAM: Val(_POINTERS[Space.PARAM], self._writer.params[0].text),
-            Space.LOCAL: self._allocate(f"[{max(kernel.local_size, 1)} x i8], align 16"),
+            Space.LOCAL: self._allocate(f"[{max(kernel.local_size // I32.size, 1)} x i32], align 16"),
         }
         self.writers: dict[Op, Callable[[Instr], list[Val]]] = {
             Op.LOAD: self._load,
@@ -162,7 +162,13 @@ class Memory:
         return [self._writer.call(f"llvm.amdgcn.is.{name}", I1, pointer)]
 
     def _pointer(self, access: Instr) -> Val:
-        return self._pointer_to(access.args[0], access.attrs.space, _MAX_TERMS)
+        address, space = access.args[0], access.attrs.space
+        accessed = access.results[0] if access.results else access.args[1]
+        if space is Space.LOCAL and accessed.type.size >= I32.size:
+            # LLVM keeps a small array in registers only if it sees an index of its words.
+            index = self._writer.op("lshr", self._values[address], 2)
+            return self._writer.emit(_POINTERS[space], f"getelementptr i32, {self._starts[space]}, {index}")
+        return self._pointer_to(address, space, _MAX_TERMS)
 
     def _pointer_to(self, address: Value, space: Space, terms: int) -> Val:
         """LLVM tells accesses apart, merges them and picks addressing modes best from a base and offsets."""
