@@ -81,8 +81,8 @@ def check(run, type, cases, count, in_warps=False):
 @pytest.mark.parametrize("type", [*INTEGERS, F32, F64, F16], ids=str)
 @pytest.mark.parametrize(
     ("run", "in_warps"),
-    [(opencl.run, True), pytest.param(opencl.run, False, marks=pytest.mark.full), (opencl.run_bare, False)],
-    ids=["warps", "threads", "bare"],
+    [(opencl.run, True), pytest.param(opencl.run, False, marks=pytest.mark.full), (opencl.run_as_gpu, False)],
+    ids=["warps", "threads", "gpu"],
 )
 def test_operations(run, in_warps, type):
     check(run, type, [(*form, None) for form in forms(type)], 1000, in_warps)
@@ -113,4 +113,4 @@ def test_operations_with_a_constant(type):
 
 @pytest.mark.parametrize("count", [20_000, pytest.param(500_000, marks=pytest.mark.full)])
 def test_division_and_roots_are_exact_without_the_device_promising_it(count):
-    check(opencl.run_bare, F32, [(op, Rounding.NEAREST, F32, None) for op in (Op.FDIV, Op.SQRT)], count)
+    check(opencl.run_as_gpu, F32, [(op, Rounding.NEAREST, F32, None) for op in (Op.FDIV, Op.SQRT)], count)

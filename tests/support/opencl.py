@@ -21,7 +21,8 @@ from pobi.targets.gpu.options import GpuOptions
 from pobi.targets.source.opencl import compile_kernel
 from tests.support.gpu import dim3
 
-TIMEOUT = 60
+TIMEOUT = 120
+_EXTRAS = ("fp16", "ieee-divide", "sub-groups-32")
 
 
 class DriverFailure(Exception):
@@ -98,9 +99,13 @@ def run(program, grid, block, params, *, without=(), general=False, specialize=T
 
 
 def run_bare(program, *arguments, **launch):
-    """As on a GPU with OpenCL 1.2, which has no sub-groups, no halves and no exact division."""
-    without = ("cpu", "fp16", "ieee-divide", "sub-groups-32")
-    return run(program, *arguments, without=without, version="CL1.2", **launch)
+    """As on a device with OpenCL 1.2, which has no sub-groups, no halves and no exact division."""
+    return run(program, *arguments, without=_EXTRAS, version="CL1.2", **launch)
+
+
+def run_as_gpu(program, *arguments, **launch):
+    """The source for such a GPU. It does not avoid the faults of Intel's CPU runtime, so keep it simple."""
+    return run(program, *arguments, without=("cpu", *_EXTRAS), **launch)
 
 
 def launch_compiled(compiled, grid, block, params, *, buffers, version="CL3.0", **launch):

@@ -8,16 +8,17 @@ from pobi.ir.interface import Dim3
 from pobi.ir.layout import align_up
 from pobi.ir.nodes import Instr, Program
 from pobi.ir.ops import MEMORY_ACCESSES, Op
+from pobi.ir.passes.simplify import remove_dead_code
 from pobi.ir.types import WARP_SIZE, Space, Type
 from pobi.targets.gpu import abi
 from pobi.targets.gpu.kernel import CompiledKernel, Kernel
 from pobi.targets.gpu.options import GpuOptions, Hardware
 from pobi.targets.gpu.prepare import Dump, prepare
+from pobi.targets.source.opencl import workarounds
 from pobi.targets.source.opencl.dialect import OpenCl
 from pobi.targets.source.opencl.features import Features, parse_target
 from pobi.targets.source.opencl.memory import BASES, has_atomic
 from pobi.targets.source.opencl.orderings import split_orderings
-from pobi.targets.source.opencl.recurrences import disguise_recurrences
 from pobi.targets.source.opencl.strides import Strides, expose_strides
 from pobi.targets.source.statements import INDENT, print_body
 
@@ -44,9 +45,7 @@ def compile_kernel(
     if kernel.has_dynamic_shared:
         kernel = replace(kernel, flags=kernel.flags | abi.ImageFlags.SHARED_ARGUMENT)
     split_orderings(kernel.function)
-    if features.cpu:
-        disguise_recurrences(kernel.function)
-    source = _source(kernel, features)
+    source = _source(kernel, features, _adapt_to_cpu(kernel) if features.cpu else Strides())
     if dump:
         dump("opencl", source)
     return CompiledKernel(kernel, source.encode("ascii"))
@@ -73,8 +72,17 @@ def _lacking(kernel: Kernel, instr: Instr, feature: str) -> UnsupportedError:
     )
 
 
-def _source(kernel: Kernel, features: Features) -> str:
-    strides = expose_strides(kernel.function, _launched_shape(kernel)[0]) if features.cpu else Strides()
+def _adapt_to_cpu(kernel: Kernel) -> Strides:
+    function = kernel.function
+    workarounds.disguise_recurrences(function)
+    strides = expose_strides(function, _launched_shape(kernel)[0])
+    workarounds.disguise_extensions(function, strides.may_wrap)
+    workarounds.disguise_negations(function)
+    remove_dead_code(function)
+    return strides
+
+
+def _source(kernel: Kernel, features: Features, strides: Strides) -> str:
     dialect = OpenCl(features, strides, _runs_in_sub_groups(kernel, features))
     body = print_body(kernel.function, dialect)
     lines = [

@@ -138,7 +138,7 @@ static inline float $NAME(float a) {
 // OpenCL allows more error than PTX does, so one step of Newton's method follows.
 static inline $T $NAME($T a) {
   $T near = rsqrt(a);
-  $T better = fma(0.5f * near, fma(-a * near, near, 1.0f), near);
+  $T better = fma(-0.5f * near, fma(a * near, near, -1.0f), near);
   return better == better ? better : near;
 }
 

@@ -3,7 +3,7 @@
 CUDA programs read memory as another type than they wrote, so every access is through a `may_alias` type.
 """
 
-from pobi.ir.nodes import Instr
+from pobi.ir.nodes import Const, Instr
 from pobi.ir.ops import Op
 from pobi.ir.types import INT_OF_WIDTH, Combine, Ordering, Scope, Space, Type
 from pobi.targets.source.expressions import Expression, call, cast, infix
@@ -83,9 +83,10 @@ class Memory:
         stride, offset = self._displacements.get(instr, (0, 0))
         terms = [f"(long)get_local_id(0) * {stride}"] * bool(stride) + [str(offset)] * bool(offset)
         if space is not Space.GLOBAL:
-            # The parts may lie outside the array, so they are added up first.
-            within = " + ".join([f"(long)(int){address.operand}", *terms])
-            address = infix(Expression(BASES[space]), "+", Expression(within, True) if terms else address)
+            # The parts may be negative or lie outside the array, so they are added up first.
+            within = Expression(" + ".join([f"(long)(int){address.operand}", *terms]), bool(terms))
+            is_plain = isinstance(instr.args[0], Const) and not terms
+            address = infix(Expression(BASES[space]), "+", address if is_plain else within)
         elif terms:
             address = Expression(" + ".join([cast("global uchar *", address).text, *terms]), True)
         return cast(f"{_QUALIFIERS[space]} {pointee} *", address)

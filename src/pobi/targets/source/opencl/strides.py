@@ -23,7 +23,6 @@ from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.lockstep.shapes import UNIFORM, Shape, trailing_zeros
 from pobi.ir.nodes import Attrs, Block, Const, Function, Instr, Value
 from pobi.ir.ops import Op
-from pobi.ir.passes.simplify import remove_dead_code
 from pobi.ir.types import Ordering, Scope, Space, Special, Type
 
 _ALONG_THE_ROW = (Special.THREAD, Special.THREAD_X)
@@ -44,18 +43,27 @@ class Displacement(NamedTuple):
 class Strides:
     displacements: dict[Instr, Displacement] = field(default_factory=dict)
     likely: set[Value] = field(default_factory=set)  # predicates
+    may_wrap: set[Instr] = field(default_factory=set)  # extensions of values that differ along the row
 
 
 def expose_strides(function: Function, row_length: int) -> Strides:
-    """The last pass, because the function then means what it did only together with the result."""
+    """The function then means what it did only together with the result, so no access may be merged."""
     width = max(1 << (row_length - 1).bit_length(), 2)
     analysis = _RowAnalysis(function, width)
     if split_inductions.run(function, analysis):
         analysis = _RowAnalysis(function, width)
-    rewriter = _Rewriter(_Bases(function, analysis).rising)
+    may_wrap = {instr for instr in function.instructions() if _may_wrap(instr, analysis)}
+    strides = Strides(may_wrap=may_wrap)
+    rewriter = _Rewriter(_Bases(function, analysis).rising, strides)
     expand(function, rewriter.rewrite)
-    remove_dead_code(function)
-    return rewriter.strides
+    return strides
+
+
+def _may_wrap(instr: Instr, analysis: Analysis) -> bool:
+    if instr.op not in (Op.SEXT, Op.ZEXT) or analysis.shape(instr.result).exact:
+        return False
+    source = instr.args[0].instr
+    return source is None or source.op.is_pure
 
 
 class _RowAnalysis(Analysis):
@@ -127,9 +135,9 @@ class _Bases:
 
 
 class _Rewriter:
-    def __init__(self, rising: dict[Value, _Rising]) -> None:
+    def __init__(self, rising: dict[Value, _Rising], strides: Strides) -> None:
         self._rising = rising
-        self.strides = Strides()
+        self._strides = strides
 
     def rewrite(self, code: Builder, instr: Instr) -> Sequence[Value] | None:
         if instr.op not in (Op.LOAD, Op.STORE) or instr.attrs.space not in (Space.GLOBAL, Space.SHARED):
@@ -151,7 +159,7 @@ class _Rewriter:
             code.emit(Op.FENCE, [], attrs=_SEPARATOR)
             return access.results
 
-        self.strides.likely.add(rising.guard)
+        self._strides.likely.add(rising.guard)
         return choose(code, rising.guard, contiguous, scattered)
 
     def _displace(self, access: Instr, rising: _Rising) -> None:
@@ -163,7 +171,7 @@ class _Rewriter:
                 break
             address, offset = start, offset + step.signed
         access.args[0] = address
-        self.strides.displacements[access] = Displacement(rising.stride, offset)
+        self._strides.displacements[access] = Displacement(rising.stride, offset)
 
 
 def _is_contiguous(access: Instr, stride: int) -> bool:
