@@ -1,21 +1,26 @@
 """Kernels compile for each family, to what HIP expects. Bad targets and LLVM's failures are plain errors."""
 
+import functools
 import os
 import signal
 
 import pytest
 
 from benchmarks import rocm
+from benchmarks.building import KERNELS, ROOT
 from pobi.errors import UnsupportedError
 from pobi.ir.parser import parse_program
+from pobi.ptx import PtxModule
 from pobi.targets.amdgpu.compiler import compile_kernel
 from pobi.targets.amdgpu.isolation import ToolError, run_apart
 from pobi.targets.amdgpu.processors import PROCESSORS
 from pobi.targets.gpu.options import GpuOptions
+from pobi.toolkit import clang
+from tests.amdgpu.families import TARGETS, check_compiles
 from tests.support.random_kernels import generate
 from tests.targets.test_cases import CASES
 
-TARGETS = ["gfx803", "gfx900", "gfx906", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200"]
+SOURCES = sorted([*(ROOT / "tests" / "acceptance").glob("*.cu"), *KERNELS.glob("*.cu")])
 BLOCK = GpuOptions((64, 1, 1))
 needs_rocm = pytest.mark.skipif(not rocm.library_folder(), reason=rocm.MISSING)
 
@@ -45,14 +50,10 @@ def with_array(space, size):
     return program(f"{array}\n{body}") if space == "local" else program(body, array)
 
 
-def check_with_comgr(compiled, target):
-    if not rocm.library_folder():
+def check(programs, target, block=None):
+    were_read = [check_compiles(each, target, block) for each in programs]
+    if not all(were_read):
         pytest.skip(f"it compiled, but {rocm.MISSING}")
-    code = rocm.read(compiled.code)
-    assert code.target == target
-    assert code.argument_kinds == ["by_value"]
-    assert code.shared_size == compiled.kernel.shared_size
-    assert "s_endpgm" in code.instructions
 
 
 def spread(items):
@@ -67,12 +68,25 @@ def spread(items):
 @pytest.mark.parametrize(("name", "target"), spread([case.name for case in CASES]))
 def test_cases_compile(name, target):
     text = CASES[0].with_name(name).read_text()
-    check_with_comgr(compile_kernel(parse_program(text), target, BLOCK), target)
+    check([parse_program(text)], target, BLOCK.block)
 
 
 @pytest.mark.parametrize(("seed", "target"), spread(range(16)))
 def test_random_kernels_compile_for_any_block(seed, target):
-    check_with_comgr(compile_kernel(generate(seed).translate(), target, GpuOptions()), target)
+    check([generate(seed).translate()], target)
+
+
+@functools.cache
+def module_of(source):
+    return PtxModule([clang.compile_to_ptx(source, clang.Options("sm_80")).text])
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
+def test_the_programs_compile(source, target):
+    module = module_of(source)
+    check([module.translate(kernel.name) for kernel in module.index.kernels], target)
 
 
 @pytest.mark.full

@@ -156,6 +156,18 @@ def test_global_atomics_are_those_that_a_bus_carries(operation, instruction):
     check(f"atom.global.sys.{operation} %r0, [%mine], %r1; ld.global.b32 %r1, [%mine]", instruction)
 
 
+@pytest.mark.parametrize(
+    ("vector", "registers", "bits"), [("v2", "{%r0, %r1}", 64), ("v4", "{%r0, %r1, %r2, %r3}", 128)]
+)
+def test_an_ordered_vector_is_one_access_that_passes_the_caches(vector, registers, bits):
+    code = f"""mov.u64 %rd0, room; mad.wide.u32 %rd0, %t, 16, %rd0;
+      st.release.gpu.global.{vector}.b32 [%rd0], {registers};
+      ld.acquire.gpu.global.{vector}.b32 {registers}, [%rd0]"""
+    assembly = check(code, f"global_store_b{bits}", declarations=".global .align 16 .b32 room[256];")
+    assert re.search(f"global_load_b{bits} .* glc", assembly)
+    assert "buffer_gl1_inv" in assembly
+
+
 def test_float_atomics_round_each_sum():
     code = """st.shared.f32 [total], 16777216.0; bar.sync 0;
       red.shared.add.f32 [total], 1.0; bar.sync 0; ld.shared.f32 %r0, [total]"""

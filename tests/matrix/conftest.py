@@ -10,6 +10,7 @@ from pobi.ir.passes import lower_matrix
 from pobi.ir.printer import print_program
 from pobi.ir.verifier import verify
 from pobi.targets.cpu.options import Mode
+from tests.amdgpu.families import compile_and_interpret
 from tests.ptx.harness import Device
 from tests.support import amd, cpu, opencl
 
@@ -41,6 +42,7 @@ ENGINES = {
     "opencl-bare": opencl.run_bare,
     "wave32": amd.run,
     "wave64": amd.run_wave64,
+    "families": compile_and_interpret,
 }
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from pobi.ir import interpreter
 from pobi.ir.ops import Op
+from tests.amdgpu.families import compile_and_interpret
 from tests.ptx.harness import Device
 from tests.support import amd, cpu, gpu, opencl
 
@@ -28,6 +29,7 @@ ENGINES = [
     pytest.param(opencl.run_bare, id="opencl-bare", marks=pytest.mark.full),
     pytest.param(amd.run, id="wave32", marks=pytest.mark.full),
     pytest.param(amd.run_wave64, id="wave64", marks=pytest.mark.full),
+    pytest.param(compile_and_interpret, id="families", marks=pytest.mark.full),
 ]
 
 

@@ -34,6 +34,8 @@ _UPDATES = {
 }
 _MAKES_OFFSETS = frozenset({Op.MUL, Op.SHL, Op.ZEXT, Op.SEXT})
 _MAX_TERMS = 8
+_ATOMIC_SIZES = (1, 2, 4, 8)
+_UNORDERED = (Ordering.WEAK, Ordering.RELAXED)
 
 
 class Memory:
@@ -60,31 +62,49 @@ class Memory:
         }
 
     def _load(self, instr: Instr) -> list[Val]:
-        writer, pointer, kind = self._writer, self._pointer(instr), kind_of(instr.result.type)
-        count = len(instr.results)
+        writer, pointer, count = self._writer, self._pointer(instr), len(instr.results)
+        kind = kind_of(instr.result.type, count if count > 1 else 0)
         if _is_ordered(instr):
-            order = f"{_order(instr.attrs)}, align {kind.size}"
-            places = [self._offset(pointer, const(I32, index * kind.size)) for index in range(count)]
-            return [writer.emit(kind, f"load atomic volatile {kind}, {place} {order}") for place in places]
-        if count == 1:
-            return [writer.load(kind, pointer, kind.size, instr.attrs.invariant)]
-        vector = writer.load(kind.times(count), pointer, _alignment(kind, count), instr.attrs.invariant)
-        return [writer.extract(vector, index) for index in range(count)]
+            whole = self._load_in_order(kind, pointer, instr.attrs)
+        else:
+            whole = writer.load(kind, pointer, _alignment(kind), instr.attrs.invariant)
+        return [writer.extract(whole, index) for index in range(count)] if count > 1 else [whole]
 
     def _store(self, instr: Instr) -> list[Val]:
         writer, pointer = self._writer, self._pointer(instr)
         stored = [self._values[arg] for arg in instr.args[1:]]
-        kind = stored[0].kind
+        whole = writer.vector(stored) if len(stored) > 1 else stored[0]
         if _is_ordered(instr):
-            for index, value in enumerate(stored):
-                place = self._offset(pointer, const(I32, index * kind.size))
-                writer.emit(
-                    VOID, f"store atomic volatile {value}, {place} {_order(instr.attrs)}, align {kind.size}"
-                )
+            self._store_in_order(whole, pointer, instr.attrs)
         else:
-            whole = writer.vector(stored) if len(stored) > 1 else stored[0]
-            writer.store(whole, pointer, _alignment(kind, len(stored)))
+            writer.store(whole, pointer, _alignment(whole.kind))
         return []
+
+    # CUB's scans pass a flag and a value in one vector, so an ordered one stays one instruction. LLVM has
+    # no atomic access of 16 bytes, but a volatile one also goes past the caches that are not coherent.
+
+    def _load_in_order(self, kind: Kind, pointer: Val, attrs: Attrs) -> Val:
+        writer = self._writer
+        if kind.size in _ATOMIC_SIZES:
+            bits = Kind(f"i{8 * kind.size}")
+            text = f"load atomic volatile {bits}, {pointer} {_order(attrs)}, align {kind.size}"
+            return writer.bitcast(writer.emit(bits, text), kind)
+        value = writer.emit(kind, f"load volatile {kind}, {pointer}, align {_alignment(kind)}")
+        self._fence_unless_relaxed(attrs)
+        return value
+
+    def _store_in_order(self, value: Val, pointer: Val, attrs: Attrs) -> None:
+        writer, size = self._writer, value.kind.size
+        if size in _ATOMIC_SIZES:
+            bits = writer.bitcast(value, Kind(f"i{8 * size}"))
+            writer.emit(VOID, f"store atomic volatile {bits}, {pointer} {_order(attrs)}, align {size}")
+        else:
+            self._fence_unless_relaxed(attrs)
+            writer.emit(VOID, f"store volatile {value}, {pointer}, align {_alignment(value.kind)}")
+
+    def _fence_unless_relaxed(self, attrs: Attrs) -> None:
+        if attrs.ordering not in _UNORDERED:
+            self._writer.emit(VOID, f"fence {_order(attrs)}")
 
     def _update(self, instr: Instr) -> list[Val]:
         pointer, value = self._pointer(instr), self._values[instr.args[1]]
@@ -108,7 +128,7 @@ class Memory:
         return [self._writer.emit(expected.kind, f"extractvalue {outcome}, 0")]
 
     def _fence(self, instr: Instr) -> list[Val]:
-        self._writer.emit(VOID, f"fence {_order(instr.attrs)}")
+        self._fence_unless_relaxed(instr.attrs)
         return []
 
     # Cells
@@ -197,10 +217,9 @@ def _is_ordered(access: Instr) -> bool:
 
 def _order(attrs: Attrs) -> str:
     scope = Scope.BLOCK if attrs.space is Space.SHARED else attrs.scope
-    is_relaxed = attrs.ordering in (Ordering.WEAK, Ordering.RELAXED)
-    return _SCOPES[scope] + ("monotonic" if is_relaxed else attrs.ordering)
+    return _SCOPES[scope] + ("monotonic" if attrs.ordering in _UNORDERED else attrs.ordering)
 
 
-def _alignment(kind: Kind, count: int) -> int:
+def _alignment(kind: Kind) -> int:
     """A PTX vector is aligned to its whole size."""
-    return kind.size * (count & -count)
+    return kind.size & -kind.size
