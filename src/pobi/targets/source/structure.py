@@ -51,7 +51,7 @@ class _Piece(NamedTuple):
 
 
 def structure(function: Function) -> list[Statement]:
-    """The function must be reducible, as `normalize_loops` leaves it, and end only in `exit`."""
+    """The function must be reducible, and end only in `exit`."""
     return _Structurer(function).run()
 
 

@@ -93,7 +93,7 @@ def _source(kernel: Kernel, features: Features, strides: Strides) -> str:
         *(definition + "\n" for definition in dialect.library.definitions()),
         f"typedef struct {{ ulong words[{kernel.argument_size // Type.I64.size}]; }} Argument;",
         "",
-        *_signature(kernel, features),
+        *_signature(kernel, features, has_guards=bool(strides.likely)),
         *(INDENT + line for line in _memory_spaces(kernel)),
         *body,
         "}",
@@ -125,12 +125,15 @@ def _launched_shape(kernel: Kernel) -> Dim3:
     return x, y, z
 
 
-def _signature(kernel: Kernel, features: Features) -> list[str]:
+def _signature(kernel: Kernel, features: Features, has_guards: bool) -> list[str]:
     lines = []
     if kernel.block:
         lines.append(f"__attribute__((reqd_work_group_size{_launched_shape(kernel)}))")
     if _runs_in_sub_groups(kernel, features):
         lines.append(f"__attribute__((intel_reqd_sub_group_size({WARP_SIZE})))")
+    elif has_guards:
+        # The driver would count the cost of the accesses that guards avoid, and choose scalar code.
+        lines += ["#ifdef cl_intel_vec_len_hint", "__attribute__((intel_vec_len_hint(16)))", "#endif"]
     shared = ", local uint4 *shared_words" if kernel.has_dynamic_shared else ""
     return [*lines, f"kernel void {abi.ENTRY}(Argument argument{shared}) {{"]
 

@@ -17,13 +17,14 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pobi.ir.builder import Builder
-from pobi.ir.flow import choose, expand
+from pobi.ir.flow import choose, do_while, expand
 from pobi.ir.lockstep import split_inductions
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.lockstep.shapes import UNIFORM, Shape, trailing_zeros
 from pobi.ir.nodes import Attrs, Block, Const, Function, Instr, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Ordering, Scope, Space, Special, Type
+from pobi.targets.source.opencl import opaque
 
 _ALONG_THE_ROW = (Special.THREAD, Special.THREAD_X)
 # Far from any wrap, and beyond any shared memory.
@@ -154,13 +155,8 @@ class _Rewriter:
             self._displace(access, rising)
             return access.results
 
-        def scattered() -> Sequence[Value]:
-            access = _copy(code, instr)
-            code.emit(Op.FENCE, [], attrs=_SEPARATOR)
-            return access.results
-
         self._strides.likely.add(rising.guard)
-        return choose(code, rising.guard, contiguous, scattered)
+        return choose(code, rising.guard, contiguous, lambda: _scattered(code, instr))
 
     def _displace(self, access: Instr, rising: _Rising) -> None:
         """Constants come off a shared address, where they would otherwise each need a register."""
@@ -176,6 +172,19 @@ class _Rewriter:
 
 def _is_contiguous(access: Instr, stride: int) -> bool:
     return stride == sum(value.type.size for value in access.results or access.args[1:])
+
+
+def _scattered(code: Builder, instr: Instr) -> Sequence[Value]:
+    """In a loop that runs once, because vector code skips a loop that no lane enters, but not a gather."""
+    results: list[Value] = []
+
+    def once(state: list[Value]) -> tuple[Value, list[Value]]:
+        results.extend(_copy(code, instr).results)
+        code.emit(Op.FENCE, [], attrs=_SEPARATOR)
+        return opaque.false(code), state
+
+    do_while(code, [], once)
+    return results
 
 
 def _copy(code: Builder, access: Instr) -> Instr:

@@ -6,11 +6,11 @@ from pobi.ir.builder import Builder, constant
 from pobi.ir.cfg import Dominators
 from pobi.ir.flow import at_entry
 from pobi.ir.loops import find_loops
-from pobi.ir.nodes import Attrs, Block, Const, Function, Instr, Value
+from pobi.ir.nodes import Block, Const, Function, Instr, Value
 from pobi.ir.ops import Op
 from pobi.ir.passes.rewrite import rewrite
-from pobi.ir.types import INT_OF_WIDTH, Space, Special, Type
-from pobi.targets.gpu import abi
+from pobi.ir.types import INT_OF_WIDTH, Type
+from pobi.targets.source.opencl import opaque
 
 # With these, LLVM makes a negation out of a product, a difference or an operation on bits.
 _NEGATING_BITS = {constant(type, number).bits for type in (Type.F32, Type.F64) for number in (-0.0, -1.0)}
@@ -19,7 +19,7 @@ _NEGATING_BITS = {constant(type, number).bits for type in (Type.F32, Type.F64) f
 def disguise_extensions(function: Function, extensions: Set[Instr]) -> None:
     """The runtime takes a widened index to keep the step between its first two threads, even if it wraps."""
     with at_entry(function) as code:
-        zero = _zero(code)
+        zero = opaque.zero(code)
 
     def disguise(code: Builder, instr: Instr) -> None:
         if instr in extensions:
@@ -57,7 +57,7 @@ def disguise_negations(function: Function) -> None:
 
 def _hidden(code: Builder, value: Const) -> Value:
     word = INT_OF_WIDTH[value.type.bits]
-    noise = code.resize(_zero(code), word)
+    noise = code.resize(opaque.zero(code), word)
     return code.bitcast(code.op(Op.SUB, Const(word, value.bits), noise), value.type)
 
 
@@ -76,7 +76,9 @@ def disguise_recurrences(function: Function) -> None:
         for position, (param, source) in enumerate(following.items()):
             if source in following and _is_computed_from(following[source], param):
                 other = Const(param.type, 0 if starts[position] == Const(param.type, 1) else 1)
-                starts[position] = code.op(Op.SELECT, _never(code), other, starts[position])
+                starts[position] = code.op(
+                    Op.SELECT, opaque.false_in_each_thread(code), other, starts[position]
+                )
         preheader.instrs.append(jump)
 
 
@@ -90,17 +92,3 @@ def _is_computed_from(value: Value, param: Value) -> bool:
             seen.add(instr)
             unvisited += instr.args
     return False
-
-
-def _zero(code: Builder) -> Value:
-    return code.op(Op.LSHR, _grid_width(code), 31)
-
-
-def _never(code: Builder) -> Value:
-    return code.op(Op.SLT, code.op(Op.SUB, _grid_width(code), code.special(Special.THREAD_X)), -(1 << 16))
-
-
-def _grid_width(code: Builder) -> Value:
-    """It is never negative, which the driver cannot know."""
-    field = Const(Type.I32, abi.GpuLaunch.grid.offset)
-    return code.op(Op.LOAD, field, to=Type.I32, attrs=Attrs(space=Space.PARAM))
