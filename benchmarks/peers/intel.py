@@ -1,10 +1,7 @@
-"""The OpenCL C versions, on Intel's CPU runtime. This module runs in .venv-bench."""
+"""The OpenCL C versions, on Intel's CPU runtime."""
 
 import functools
-import os
-import sys
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,18 +9,14 @@ import pyopencl
 
 from benchmarks.building import KERNELS, BenchmarkError
 from benchmarks.cases import Argument, Array, Launch
+from benchmarks.peers.intel_runtime import use_intel_runtime
 from benchmarks.peers.pages import copy_to_huge_pages
-
-_ARCHITECTURES = {"avx512": "skx", "avx2": "core-avx2", "sse2": "corei7"}  # it has nothing below SSE4.2
 
 
 @functools.cache
 def _context(instruction_set: str) -> Any:
-    # The wheel's own .icd file holds a dummy path.
-    os.environ["OCL_ICD_FILENAMES"] = str(Path(sys.prefix, "lib", "libintelocl.so"))
+    use_intel_runtime(instruction_set)
     warnings.simplefilter("ignore", pyopencl.CompilerWarning)  # it reports each kernel that it vectorised
-    if instruction_set != "host":
-        os.environ["CL_CONFIG_CPU_TARGET_ARCH"] = _ARCHITECTURES[instruction_set]
     for platform in pyopencl.get_platforms():
         devices = [device for device in platform.get_devices() if device.type & pyopencl.device_type.CPU]
         if devices and "Intel" in platform.vendor:

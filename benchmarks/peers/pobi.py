@@ -14,9 +14,11 @@ from pobi.home import library
 
 class Runner:
     compiler = POBI_NVCC
+    device = "cpu"
 
     def __init__(self, launch: Launch, instruction_set: str) -> None:
         os.environ["POBI_CPU"] = instruction_set
+        os.environ["POBI_DEVICE"] = self.device
         os.environ["POBI_PYTHON"] = sys.executable
         self._driver = ctypes.CDLL(str(library("libcuda.so.1")))
         self._call("cuInit", 0)

@@ -16,22 +16,13 @@ from benchmarks.building import ROOT, BenchmarkError
 from benchmarks.cases import Array, Launch
 from benchmarks.peers import Runner
 
-PEERS = ("pobi", "nvcc", "openmp", "intel")
-INTEL_PYTHON = ROOT / ".venv-bench" / "bin" / "python"
+PEERS = ("pobi", "nvcc", "openmp", "intel", "opencl")
 
 
 class PeerProcess:
     def __init__(self, name: str, instruction_set: str) -> None:
-        if name == "intel" and not INTEL_PYTHON.exists():
-            raise BenchmarkError("Intel's runtime is not installed; run `make bench`, or leave out that peer")
-        if name == "intel" and " " in str(INTEL_PYTHON.parent.resolve()):
-            raise BenchmarkError(
-                "Intel's runtime does not start from a path with a space; move the checkout, or leave out "
-                "that peer with --peers pobi,openmp"
-            )
-        python = str(INTEL_PYTHON) if name == "intel" else sys.executable
         self.name = name
-        self._command = [python, "-m", "benchmarks.peers.process", name, instruction_set]
+        self._command = [sys.executable, "-m", "benchmarks.peers.process", name, instruction_set]
         self._process: subprocess.Popen[bytes] | None = None
 
     def prepare(self, launch: Launch) -> Array:

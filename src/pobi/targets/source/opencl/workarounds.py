@@ -18,11 +18,20 @@ _NEGATING_BITS = {constant(type, number).bits for type in (Type.F32, Type.F64) f
 
 def disguise_extensions(function: Function, extensions: Set[Instr]) -> None:
     """The runtime takes a widened index to keep the step between its first two threads, even if it wraps."""
+    _disguise_operands(function, extensions)
+
+
+def disguise_switches(function: Function) -> None:
+    """LLVM turns a state machine into irreducible flow, which the runtime cannot run in sub-groups."""
+    _disguise_operands(function, {instr for instr in function.instructions() if instr.op is Op.SWITCH})
+
+
+def _disguise_operands(function: Function, instrs: Set[Instr]) -> None:
     with at_entry(function) as code:
         zero = opaque.zero(code)
 
     def disguise(code: Builder, instr: Instr) -> None:
-        if instr in extensions:
+        if instr in instrs:
             instr.args[0] = code.op(Op.XOR, instr.args[0], code.resize(zero, instr.args[0].type))
 
     rewrite(function, disguise)
