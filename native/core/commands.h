@@ -147,7 +147,7 @@ using Command =
 
 inline bool fits_in_batch(const Command& command) {
   return std::holds_alternative<Launch>(command) || std::holds_alternative<Copy>(command) ||
-         std::holds_alternative<Fill>(command);
+         std::holds_alternative<Fill>(command) || std::holds_alternative<Release>(command);
 }
 
 struct Step {

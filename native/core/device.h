@@ -100,8 +100,8 @@ class Device {
   virtual void run(const Fill& fill) = 0;
   virtual void run(const WordOperation& operation, Services& services) = 0;
 
-  // Runs launches, copies and fills in order. A device that is slow to answer says that it `takes_batches`,
-  // and is then given all that a stream has ready, so that it need not stop between them.
+  // Runs commands for which `fits_in_batch` holds, in order. A device that is slow to answer says that it
+  // `takes_batches`, and is then given all that a stream has ready, so that it need not stop between them.
   virtual void run(const std::vector<const Command*>& batch, Services& services);
   virtual bool takes_batches() const { return false; }
 };

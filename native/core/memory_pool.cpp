@@ -133,7 +133,7 @@ void free_in_order(void* base, Stream& stream) {
   auto allocation = address_space().find(base);
   require(allocation && allocation->base == base && allocation->is_freed_as_device_memory());
   require(address_space().remove(base));
-  Point unused_from = stream.submit(Release{allocation->storage});
+  Point unused_from = stream.post(Release{allocation->storage});
   if (allocation->pool) allocation->pool->take_back(*allocation, std::move(unused_from));
 }
 

@@ -244,7 +244,7 @@ Stream::Stream(Context& context, Kind kind, int priority)
     : context(context), kind(kind), priority(priority), id(next_stream_id++) {}
 
 Point Stream::submit(Command command) { return add(std::move(command), true); }
-void Stream::post(Command command) { add(std::move(command), false); }
+Point Stream::post(Command command) { return add(std::move(command), false); }
 
 Point Stream::add(Command command, bool is_awaited) {
   if (capturing()) {

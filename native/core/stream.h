@@ -31,8 +31,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // later and the point is the distant past.
   Point submit(Command command);
 
-  // The same for a command whose end nobody waits for, so that a device need not stop after it.
-  void post(Command command);
+  // The same for a command whose end nobody waits for, so that a device need not stop after it. The point
+  // may then be reached only with later commands: ask about it, but do not wait for it.
+  Point post(Command command);
 
   // For the core's own streams. It neither captures nor pauses.
   Point enqueue(Command command);

@@ -89,7 +89,10 @@ void submit_copy(Copy copy, Direction direction, Stream& stream, Form form) {
   } else {
     waits = to == Residence::kPageable;
   }
-  if (form == Form::kAsynchronous && !waits) return stream.post(std::move(copy));
+  if (form == Form::kAsynchronous && !waits) {
+    stream.post(std::move(copy));
+    return;
+  }
   Point done = form == Form::kSynchronous ? submit_among_peers(std::move(copy), stream)
                                           : stream.submit(std::move(copy));
   if (waits) stream.context.wait_for({done});
@@ -101,8 +104,11 @@ void submit_fill(Fill fill, Stream& stream, Form form) {
   require(fill.extent.height == 1 || fill.to.pitch % fill.element_size == 0);
   Residence to = locate(fill.to, fill.extent, Side::kDevice, Access::kReadWrite);
   if (form == Form::kSynchronous) stream.check_not_captured();
-  if (form == Form::kAsynchronous || !needs_waiting(fill.to, to)) return stream.post(fill);
-  stream.context.wait_for({stream.submit(fill)});
+  if (form == Form::kSynchronous && needs_waiting(fill.to, to)) {
+    stream.context.wait_for({stream.submit(fill)});
+  } else {
+    stream.post(fill);
+  }
 }
 
 Region box_within(const void* base, size_t pitch, size_t height, Position corner, const Extent& extent) {

@@ -52,6 +52,7 @@ class Channel::Batch {
   void add(const Command& command) {
     if (const auto* copy = std::get_if<Copy>(&command)) return enqueue(queue_, *copy);
     if (const auto* fill = std::get_if<Fill>(&command)) return enqueue(queue_, *fill);
+    if (std::holds_alternative<Release>(command)) return;
     const Launch& launch = std::get<Launch>(command);
     if (!launch.geometry.cooperative) return start(launch);
     finish();
@@ -150,6 +151,15 @@ void Channel::run(const std::vector<const Command*>& commands, Services& service
   Batch batch(*this, services);
   for (const Command* command : commands) batch.add(*command);
   batch.finish();
+}
+
+bool Channel::recover() try {
+  queue_->finish();
+  scratch_.reset();
+  messages_.reset();
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace pobi::gpu

@@ -23,6 +23,10 @@ class Channel {
   // Returns when it is all done.
   void run(const std::vector<const Command*>& batch, Services& services);
 
+  // After a failure, waits for what was started, since that may use memory that is about to be freed.
+  // Returns whether the channel can serve again.
+  bool recover();
+
  private:
   struct Scratch;
   class Batch;

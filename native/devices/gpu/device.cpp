@@ -114,7 +114,6 @@ class GpuDevice : public Device {
     });
   }
 
-  // A channel on which anything failed is not used again, since its scratch memory may be in any state.
   template <class Work>
   void with_channel(Work work) {
     require_drivers();
@@ -122,18 +121,15 @@ class GpuDevice : public Device {
     try {
       work(*channel);
     } catch (const std::exception&) {
-      wait_out(*channel);
+      if (drivers_are_alive() && channel->recover()) give_back(std::move(channel));
       throw;
     }
-    std::lock_guard lock(mutex_);
-    idle_channels_.push_back(std::move(channel));
+    give_back(std::move(channel));
   }
 
-  // What was started may still use memory that the caller is about to free.
-  static void wait_out(Channel& channel) try {
-    if (drivers_are_alive()) channel.queue().finish();
-  } catch (const Error&) {
-    // The first failure is the one to report.
+  void give_back(std::unique_ptr<Channel> channel) {
+    std::lock_guard lock(mutex_);
+    idle_channels_.push_back(std::move(channel));
   }
 
   std::unique_ptr<Channel> borrow_channel() {

@@ -63,6 +63,7 @@ constexpr cl_uint CL_PROGRAM_BINARY_SIZES = 0x1165;
 constexpr cl_uint CL_PROGRAM_BINARIES = 0x1166;
 constexpr cl_uint CL_PROGRAM_BUILD_LOG = 0x1183;
 constexpr cl_uint CL_KERNEL_WORK_GROUP_SIZE = 0x11b0;
+constexpr cl_uint CL_KERNEL_COMPILE_WORK_GROUP_SIZE = 0x11b1;
 constexpr cl_uint CL_KERNEL_EXEC_INFO_SVM_PTRS = 0x11b6;
 
 constexpr cl_uint CL_DEVICE_SUB_GROUP_SIZES_INTEL = 0x4108;

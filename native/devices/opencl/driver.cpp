@@ -2,6 +2,7 @@
 
 #include "devices/opencl/memory.h"
 #include "devices/opencl/program.h"
+#include "devices/opencl/rows.h"
 
 namespace pobi::opencl {
 namespace {
@@ -20,7 +21,8 @@ class Queue : public gpu::Queue {
   Queue(const Session& session, Memory& memory)
       : api_(session.api),
         memory_(memory),
-        queue_(api_.clCreateCommandQueue.create(session.context, session.choice.device, 0)) {}
+        queue_(api_.clCreateCommandQueue.create(session.context, session.choice.device, 0)),
+        rows_(session, memory, queue_) {}
 
   void launch(const gpu::Dispatch& dispatch) override {
     static_cast<const Program&>(dispatch.program).enqueue(queue_, memory_, dispatch);
@@ -28,6 +30,11 @@ class Queue : public gpu::Queue {
   }
 
   void copy(void* to, const void* from, size_t size) override { memory_.copy(queue_, to, from, size); }
+
+  void copy_rows(Region to, Region from, size_t width, size_t height) override {
+    if (rows_.suits(to, from, width, height)) return rows_.copy(to, from, width, height);
+    gpu::Queue::copy_rows(to, from, width, height);
+  }
 
   void fill(void* to, size_t size, uint32_t value, uint32_t element_size) override {
     memory_.fill(queue_, to, size, value, element_size);
@@ -42,6 +49,7 @@ class Queue : public gpu::Queue {
   const Api2& api_;
   Memory& memory_;
   const cl_command_queue queue_;
+  RowCopier rows_;
   uint32_t unfinished_launches_ = 0;
 };
 

@@ -36,8 +36,17 @@ Program::Program(const Session& session, const std::string& source, const std::s
     if (const std::string made = binary(); !made.empty()) jit::remember(inputs, made);
   }
   kernel_ = owned(api_.clCreateKernel.create(program_.get(), "pobi_kernel"), api_.clReleaseKernel);
-  max_threads_ = query_number<size_t>(api_.clGetKernelWorkGroupInfo, kernel_.get(), session.choice.device,
-                                      CL_KERNEL_WORK_GROUP_SIZE);
+  max_threads_ = find_max_threads();
+}
+
+// Some drivers give the same low limit for every kernel, even one that they built for a larger block.
+uint32_t Program::find_max_threads() const {
+  const auto& query = api_.clGetKernelWorkGroupInfo;
+  const cl_device_id device = session_.choice.device;
+  size_t block[3] = {};
+  query(kernel_.get(), device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE, sizeof block, block, nullptr);
+  const size_t limit = query_number<size_t>(query, kernel_.get(), device, CL_KERNEL_WORK_GROUP_SIZE);
+  return std::max(limit, block[0] * block[1] * block[2]);
 }
 
 void Program::adopt(cl_program program) { program_ = owned(program, api_.clReleaseProgram); }

@@ -24,6 +24,7 @@ class Program : public gpu::Program {
   bool load_binary(const std::string& binary, const std::string& options);
   void compile(const std::string& source, const std::string& options, const std::string& name);
   std::string binary() const;
+  uint32_t find_max_threads() const;
 
   const Session& session_;
   const Api2& api_;
