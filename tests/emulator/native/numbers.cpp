@@ -78,7 +78,10 @@ double rough(double value) {
   int exponent;
   if (!std::isfinite(value)) return value;
   const double significand = std::frexp(value, &exponent);
-  return std::ldexp(from_f64(to_f64(significand) >> 28 << 28), exponent);
+  // The last bit tells whether any were dropped. Division rounds correctly on a card, and with a divisor
+  // whose bits are all ones it can do so only from such an estimate.
+  const u64 bits = to_f64(significand), dropped = low(bits, 28);
+  return std::ldexp(from_f64((bits - dropped) | (dropped != 0)), exponent);
 }
 
 double two_over_pi_bits(u64 skipped) {
