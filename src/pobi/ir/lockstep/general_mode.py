@@ -5,7 +5,7 @@ that it runs next together with what it is waiting for, and the `Dispatcher`'s l
 at a time for all lanes that are ready there. Values that pass between segments live in cells.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 
 from pobi.ir.builder import Builder
 from pobi.ir.cfg import incoming_edges, reverse_postorder
@@ -21,10 +21,17 @@ from pobi.ir.types import Type
 Scheduler = Callable[[Function, list[Block], list[Instr]], Dispatcher]
 
 
-def run(function: Function, scheduler: Scheduler = Dispatcher) -> bool:
-    """Needs a function with no calls, after `mark_polling` and `normalize_loops`."""
+def run(
+    function: Function,
+    scheduler: Scheduler = Dispatcher,
+    find_gathered: Callable[[Function], Set[Instr]] = lambda _: set(),
+) -> bool:
+    """Needs a function with no calls, after `mark_polling` and `normalize_loops`.
+
+    The waits that `find_gathered` gives stay inside their segments.
+    """
     _gather_for_matrix_ops(function)
-    waits = _cut_at_waits(function)
+    waits = _cut_at_waits(function, find_gathered(function))
     head_of = find_segments(function, list(waits))
     function.blocks = list(head_of)
     heads = [block for block, head in head_of.items() if block is head]
@@ -79,7 +86,7 @@ class _Cells:
         return Attrs(cell=self._cells.setdefault(value, Cell(value.type)))
 
 
-def _is_wait(instr: Instr) -> bool:
+def is_wait(instr: Instr) -> bool:
     return instr.op in SUSPENSIONS or instr.op in WARP_OPS
 
 
@@ -91,16 +98,16 @@ def _gather_for_matrix_ops(function: Function) -> None:
         for instr in instrs:
             if instr.op in MATRIX_OPS and not is_gathered:
                 block.instrs.append(Instr(Op.WARP_SYNC, [Const(Type.I32, -1)], line=instr.line))
-            is_gathered = instr.op in MATRIX_OPS or (is_gathered and not _is_wait(instr))
+            is_gathered = instr.op in MATRIX_OPS or (is_gathered and not is_wait(instr))
             block.instrs.append(instr)
 
 
-def _cut_at_waits(function: Function) -> dict[Block, Instr]:
+def _cut_at_waits(function: Function, gathered: Set[Instr]) -> dict[Block, Instr]:
     """End a block at each instruction that waits, and return it under the block that follows.
 
     Its result becomes that block's parameter, which the jump between them does not supply.
     """
-    resumptions = isolate(function, _is_wait)
+    resumptions = isolate(function, lambda instr: is_wait(instr) and instr not in gathered)
     incoming = incoming_edges(function)
     waits = {}
     for block in resumptions:

@@ -7,6 +7,8 @@ Each kernel takes the first of these modes that is provably right:
     warp     The general mode, scheduled by each warp. It needs 32 lanes in lockstep, and barriers that
              ignore exits.
     block    The general mode, scheduled by the whole block: see `block_dispatcher.py`.
+
+With lanes in lockstep, the last two schedule only the waits that need it: see `gathered.py`.
 """
 
 from collections.abc import Sequence
@@ -23,7 +25,7 @@ from pobi.ir.nodes import Const, Function, Instr, Program, Value
 from pobi.ir.ops import WARP_OPS, Op
 from pobi.ir.passes import normalize_loops
 from pobi.ir.types import WARP_SIZE, Ordering, Space, Type
-from pobi.targets.gpu import exchange, lower_collectives, merge_barriers
+from pobi.targets.gpu import exchange, gathered, lower_collectives, merge_barriers
 from pobi.targets.gpu.block_dispatcher import BlockDispatcher, Board
 from pobi.targets.gpu.options import Hardware
 from pobi.targets.gpu.uniformity import Uniformity
@@ -44,14 +46,28 @@ def run(program: Program, hardware: Hardware, threads: int, force_general: bool)
         return "direct"
     normalize_loops.run(kernel)
     if hardware.lockstep == WARP_SIZE and hardware.barriers_ignore_exits:
-        general_mode.run(kernel)
+        general_mode.run(kernel, find_gathered=partial(gathered.find, may_stay=lambda _: True))
         lower_collectives.lower_in_lockstep(kernel, hardware.is_native)
         return "warp"
-    if hardware.lockstep:
-        _keep_volatile_accesses_in_step(kernel)
-    _match_for_active_masks(kernel)
-    general_mode.run(kernel, partial(BlockDispatcher, Board(program, slots)))
+    _run_by_block(program, hardware, slots)
     return "block"
+
+
+def _run_by_block(program: Program, hardware: Hardware, slots: int) -> None:
+    kernel = program.kernel
+    _match_for_active_masks(kernel)
+    scheduler = partial(BlockDispatcher, Board(program, slots))
+    if not hardware.lockstep:
+        general_mode.run(kernel, scheduler)
+        return
+    _keep_volatile_accesses_in_step(kernel)
+    general_mode.run(kernel, scheduler, partial(gathered.find, may_stay=_is_for_lanes_in_lockstep))
+    lower_collectives.lower_in_lockstep(kernel, hardware.is_native)
+
+
+def _is_for_lanes_in_lockstep(wait: Instr) -> bool:
+    """Only the scheduler knows an empty mask, which stands for the active lanes."""
+    return wait.op in WARP_OPS and wait.args[0] != Const(Type.I32, 0)
 
 
 def _may_run_directly(kernel: Function, hardware: Hardware, threads: int) -> bool:

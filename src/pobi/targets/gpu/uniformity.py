@@ -35,7 +35,7 @@ class Uniformity(Analysis):
     def stranded_at_barriers(self) -> dict[Block, set[Block]]:
         """Lanes may be parked elsewhere only if they will do nothing more, or end the launch."""
         waiting = {block: self.schedule.waiting[block] for block in self._with({Op.BARRIER})}
-        return {block: parked for block, parked in waiting.items() if not all(map(_is_spent, parked))}
+        return {block: parked for block, parked in waiting.items() if not all(map(is_spent, parked))}
 
     def polling_ends(self) -> bool:
         """Whether no lane polls for something that a parked one has yet to do."""
@@ -69,7 +69,7 @@ class Uniformity(Analysis):
         )
 
 
-def _is_spent(start: Block) -> bool:
+def is_spent(start: Block) -> bool:
     ops = {instr.op for block in reachable([start]) for instr in block.instrs}
     if any(op.effect is Effect.CONVERGENT for op in ops):
         return False

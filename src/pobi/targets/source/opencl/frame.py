@@ -4,7 +4,7 @@ import json
 
 from pobi.ir.interface import Dim3
 from pobi.ir.layout import align_up
-from pobi.ir.ops import MEMORY_ACCESSES
+from pobi.ir.ops import MEMORY_ACCESSES, WARP_OPS
 from pobi.ir.types import WARP_SIZE, Fault, Space, Type
 from pobi.targets.gpu import abi
 from pobi.targets.gpu.kernel import Kernel
@@ -49,8 +49,10 @@ def _pragmas(features: Features) -> list[str]:
 
 
 def runs_in_sub_groups(kernel: Kernel, features: Features) -> bool:
-    """The block mode exchanges values through shared memory, and needs no lockstep."""
-    return features.sub_groups_32 and kernel.mode != "block" and abi.ImageFlags.LINEAR_BLOCK in kernel.flags
+    """The block mode needs no lockstep, except for the warp operations that it has left in place."""
+    if kernel.mode == "block":
+        return any(instr.op in WARP_OPS for instr in kernel.function.instructions())
+    return features.sub_groups_32 and abi.ImageFlags.LINEAR_BLOCK in kernel.flags
 
 
 def launched_shape(kernel: Kernel) -> Dim3:
