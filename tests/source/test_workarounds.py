@@ -1,4 +1,4 @@
-"""Kernels that Intel's CPU runtime gets wrong, or crashes on, when they are printed plainly."""
+"""Kernels that Intel's CPU runtime or PoCL gets wrong, or crashes on, when they are printed plainly."""
 
 import pytest
 
@@ -16,6 +16,17 @@ BODIES = {
       barrier
       %sum = fadd %negated, %product
       store.global %slot, %sum
+      exit""",
+    "load that is used after its place has changed": """
+      store.global %slot, %t
+      barrier
+      %partner = xor %slot, 4
+      %before: i32 = load.global %partner
+      barrier
+      store.global %slot, 1000:i32
+      barrier
+      %later = add %slot, 256
+      store.global %later, %before
       exit""",
     "recurrence": """
       jump loop(%t, 0:i32, 1:i32)

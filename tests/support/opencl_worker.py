@@ -33,6 +33,7 @@ def features(queue):
         "fp16": "cl_khr_fp16" in extensions,
         "fp64": "cl_khr_fp64" in extensions,
         "int64-atomics": "cl_khr_int64_extended_atomics" in extensions,
+        "repeats-loads": device.platform.name == "Portable Computing Language",
         "sub-groups-32": "Intel" in device.platform.vendor,
     }
     return [name for name, present in has.items() if present]

@@ -86,6 +86,7 @@ class Describer {
         {"fp64", has("cl_khr_fp64")},
         {"ieee-divide", floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT},
         {"int64-atomics", has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics")},
+        {"repeats-loads", is_processor() && platform_text(CL_PLATFORM_NAME) == "Portable Computing Language"},
         {"sub-groups-32", has_trusted_sub_groups()}};
     const std::string unwanted = "," + jit::environment("POBI_OPENCL_WITHOUT") + ",";
     std::string target = kKind;
@@ -123,9 +124,8 @@ class Describer {
       return "its driver does not offer \"" + chosen_ +
              "\"; unset POBI_OPENCL_MEMORY, or set it to another of usm, svm, coarse-svm and addresses";
     }
-    return "CUDA kernels keep pointers in device memory, and its driver has no way to follow them: no "
-           "unified "
-           "shared memory, shared virtual memory or buffer device addresses";
+    return "CUDA kernels keep pointers in device memory, and its driver has no way to follow them: "
+           "no unified shared memory, shared virtual memory or buffer device addresses";
   }
 
   Abilities abilities(Addressing addressing) const {

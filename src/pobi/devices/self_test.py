@@ -69,6 +69,9 @@ rejoin:
   sub.u32 c, {_LEAVERS_FROM - 1}, thread;
   mad.lo.u32 b, c, 4, a;
   ld.shared.u32 a, [b];
+  bar.sync 0;
+  st.shared.u32 [b], 0;
+  bar.sync 0;
   st.u32 [out + 16], a;
   ret;
 }}
@@ -114,7 +117,7 @@ def _test() -> bytes:
         "division and square root": np.sqrt(numbers.astype(np.float32) / np.float32(3)).view(np.uint32),
         "a shuffle": numbers[index ^ 17],
         "a ballot among some lanes": ballots * is_odd,
-        "a barrier that some threads skip": mirrored * (thread < _LEAVERS_FROM),
+        "barriers that some threads skip": mirrored * (thread < _LEAVERS_FROM),
     }
     for column, (subject, values) in enumerate(expected.items()):
         if not np.array_equal(results[:, column], values):

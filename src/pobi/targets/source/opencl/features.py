@@ -13,6 +13,7 @@ class Features:
     fp64: bool = False
     ieee_divide: bool = False  # f32 division and square root can be asked to round correctly
     int64_atomics: bool = False
+    repeats_loads: bool = False  # the driver may load again after a barrier, instead of saving the value
     sub_groups_32: bool = False  # with ballots and shuffles that are right in divergent code
 
 

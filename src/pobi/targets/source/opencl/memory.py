@@ -76,7 +76,12 @@ class Memory:
             # Programs count on an ordered vector being one access, which it can be only if it is aligned.
             alignment = type.size if is_weak else type.size * length
             name = self._library.use("vector", type, length=str(length), alignment=str(alignment))
-        return name if is_weak else f"volatile {name}"
+        return name if is_weak and not self._may_be_repeated(instr) else f"volatile {name}"
+
+    def _may_be_repeated(self, instr: Instr) -> bool:
+        """PoCL 7 would then see later stores. It adds barriers of its own, so any kernel is at risk."""
+        may_change = instr.attrs.space is not Space.PARAM and not instr.attrs.invariant
+        return self._features.repeats_loads and instr.op is Op.LOAD and may_change
 
     def _pointer(self, instr: Instr, pointee: str, address: Expression) -> Expression:
         space = instr.attrs.space
