@@ -13,7 +13,7 @@ TOOLS = Path(sys.executable).parent
 TIME_LIMIT = 1800
 
 SELECTION = [
-    "tests/acceptance",
+    "tests/acceptance/test_programs.py",
     "tests/api",
     "tests/jit/test_loading.py",
     # These load the libraries into Python, or do not run them.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.acceptance.test_programs import FOLDER, PROGRAMS, check, libraries
+from tests.acceptance.suite import FOLDER, PROGRAMS, check, libraries
 from tests.support.programs import pobi, run, run_on_pobi
 
 pytestmark = pytest.mark.full
