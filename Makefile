@@ -1,4 +1,4 @@
-# Every target sets up what it needs, in .venv (and .venv-bench for the OpenCL peer).
+# Every target sets up what it needs, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip --quiet --disable-pip-version-check
@@ -9,9 +9,11 @@ INSTALL := POBI_NATIVE_ONLY=1 $(BIN)/python $(PIP) install --no-build-isolation 
 NATIVE_SOURCES := CMakeLists.txt $(shell find native) $(shell find src/pobi/api -type f -not -name '*.pyc')
 CXX_SOURCES = $(shell find native benchmarks examples tests -type f \
 	\( -name '*.cpp' -o -name '*.h' -o -name '*.c' -o -name '*.cu' \))
+NEED_MICROMAMBA := command -v micromamba >/dev/null || \
+	{ echo "This needs micromamba: see mamba.readthedocs.io"; exit 1; }
 
 .NOTPARALLEL:
-.PHONY: install demo test test-full check bench bench-amd bench-llama fuzz clean
+.PHONY: install demo test test-full test-pocl check bench bench-amd bench-llama bench-opencl fuzz clean
 
 install: .venv/installed
 
@@ -33,11 +35,6 @@ install: .venv/installed
 	$(INSTALL) --config-settings=cmake.define.POBI_WERROR=ON
 	touch .venv/installed $@
 
-.venv-bench/installed: benchmarks/requirements.txt
-	test -x .venv-bench/bin/python || $(PYTHON) -m venv .venv-bench
-	.venv-bench/bin/python $(PIP) install --requirement $<
-	touch $@
-
 demo: install
 	mkdir -p build
 	$(BIN)/pobi run examples/raytracer.cu -- build/demo.png
@@ -48,6 +45,15 @@ test: install
 test-full: install
 	$(BIN)/python -m pytest --numprocesses=auto --dist=loadfile --full $(ARGS)
 
+build/pocl/lib/libpocl.so:
+	@$(NEED_MICROMAMBA)
+	micromamba create --yes --quiet --prefix ./build/pocl --channel conda-forge 'pocl-cpu=7' pocl-core
+
+test-pocl: install build/pocl/lib/libpocl.so
+	TEST_OPENCL_DRIVER="$(CURDIR)/build/pocl/lib/libpocl.so" $(BIN)/python -m pytest --numprocesses=auto \
+		--full -k "(opencl or source) and not (bare or intel_gpu)" \
+		tests/acceptance tests/devices tests/matrix tests/ptx tests/source $(ARGS)
+
 check: .venv/strict install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -55,13 +61,16 @@ check: .venv/strict install
 	$(BIN)/lint-imports --no-logo
 	@$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
 
-bench: install .venv-bench/installed
+bench: install
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.overheads
 
+bench-opencl: install
+	$(BIN)/python -m benchmarks.speed --peers opencl,intel $(ARGS)
+
 # Only the kernels are needed, so the packages that llama.cpp depends on are left out.
 build/llama/lib/libggml-cuda.so:
-	@command -v micromamba >/dev/null || { echo "This needs micromamba: see mamba.readthedocs.io"; exit 1; }
+	@$(NEED_MICROMAMBA)
 	CONDA_OVERRIDE_CUDA=12.9 micromamba create --yes --quiet --no-deps --prefix ./build/llama \
 		--channel conda-forge 'llama.cpp=7880=cuda129*'
 
@@ -69,7 +78,7 @@ bench-llama: install build/llama/lib/libggml-cuda.so
 	$(BIN)/python -m benchmarks.real_kernels build/llama/lib/libggml-cuda.so $(ARGS)
 
 build/rocm/lib/libamd_comgr.so:
-	@command -v micromamba >/dev/null || { echo "This needs micromamba: see mamba.readthedocs.io"; exit 1; }
+	@$(NEED_MICROMAMBA)
 	micromamba create --yes --quiet --prefix ./build/rocm --channel conda-forge 'hip-runtime-amd=6.3.3'
 
 bench-amd: install build/rocm/lib/libamd_comgr.so
@@ -80,4 +89,4 @@ fuzz: install
 	$(BIN)/python -m tests.fuzz containers --seconds 600 $(ARGS)
 
 clean:
-	rm -rf build .venv .venv-bench
+	rm -rf build .venv

@@ -63,7 +63,12 @@ def _show_device(device: Device, verdicts: Verdicts) -> None:
         return
     failure = verdicts.test(device, os.environ)
     _say(f"Self-test: FAILED: {failure}." if failure else "Self-test: passed.", depth=2)
-    if device.kind != CPU and (reason := why_never_default(device)):
+    if device.kind == CPU:
+        return
+    _say("A bad address in a kernel may end the program or go unnoticed; `--sanitize` finds it.", depth=2)
+    if device.kind == OPENCL and "denormals" not in device.target.split(":"):
+        _say("It may flush subnormal floats to zero, where CUDA keeps them.", depth=2)
+    if reason := why_never_default(device):
         _say(f"It is used only when named, because {reason}.", depth=2)
 
 
