@@ -1,5 +1,6 @@
 """The worker as a guest of the host program, and what happens when it fails."""
 
+import contextlib
 import os
 import pty
 import signal
@@ -136,8 +137,11 @@ def test_slow_compile_shows_progress_only_on_a_terminal(host):
     piped = host.start(load, "launch-wide a")
     assert watched.communicate() == ("loaded\n11\n", None)
     assert piped.communicate() == ("loaded\n74\n", "")
-    shown = os.read(reader, 4096).decode()
-    os.close(reader)
     os.close(terminal)
+    shown = ""
+    # A terminal gives its text in pieces, and then an error.
+    with open(reader, "rb", buffering=0) as screen, contextlib.suppress(OSError):
+        while piece := screen.read(4096):
+            shown += piece.decode()
     assert "pobi: compiling a .." in shown
     assert shown.endswith(" s\r\n")

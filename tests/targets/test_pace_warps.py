@@ -45,7 +45,7 @@ def test_a_total_is_read_before_the_next_reduction_starts():
         "ld.shared.u32 %r5, [%r2]; bar.sync 0; @%p1 st.shared.u32 [%r3], 1;",
         "ld.shared.u32 %r5, [%r2]; st.shared.u32 [%r4+128], 1;",
         "ld.shared.u32 %r5, [%r4]; st.shared.u32 [%r4], 1;",
-        "ld.shared.u32 %r5, [%r3]; @%p1 st.shared.u32 [%r3], 1;",
+        "ld.shared.u32 %r5, [%r3]; bar.warp.sync -1; @%p1 st.shared.u32 [%r3], 1;",
     ],
 )
 def test_kernels_without_the_race_pay_nothing(middle):
