@@ -119,15 +119,6 @@ def exponential_fits() -> Iterator[Fit]:
     )
     yield unit_tail("exp2", lambda x: 2**x, 0.5, 0.3)
     yield unit_tail("exp10", lambda x: 10**x, 0.1506, 0.4)
-    yield Fit(
-        "short_exp2_tail",
-        "exp2(x) = 1 + x p(x), to 30 bits",
-        lambda x: (2**x - 1) / x,
-        (-0.5, 0.5),
-        lambda x: x / 2**x,
-        2**23,
-        ("double",),
-    )
     yield odd_tail("sinh", mp.sinh, 1)
     yield odd_tail("tanh", mp.tanh, 0.8, 0.3)
     yield Fit(
@@ -163,21 +154,11 @@ def logarithm_fits() -> Iterator[Fit]:
     )
     yield Fit(
         "long_atanh_tail",
-        "2 atanh(x) = 2 x + 2 x^3 / 3 + x^5 p(x^2), to 66 bits",
+        "2 atanh(x) = 2 x + 2 x^3 / 3 + x^5 p(x^2), to 13 more bits than the format has",
         lambda z: (atanh_ratio(z) - 2 - 2 * z / 3) / z**2,
         squares,
         lambda z: z**2 / 2,
         2**-13,
-        ("double",),
-    )
-    yield Fit(
-        "short_log2_ratio",
-        "2 atanh(x) / log(2) = x p(x^2), to 36 bits",
-        lambda z: atanh_ratio(z) / mp.ln2,
-        squares,
-        lambda z: mp.ln2 / 2,
-        2**17,
-        ("double",),
     )
 
 
@@ -304,8 +285,8 @@ def constants() -> Iterator[str]:
         "euler": mp.euler,
     }
     for name, value in values.items():
-        yield f"template <class Fp>\n__POBI_MATH Pair<Fp> {name}() {{"
-        yield f"  return narrowed<Fp>({', '.join(parts(+value, 2))});\n}}\n"
+        yield f"template <class _Fp>\n__POBI_MATH Pair<_Fp> {name}() {{"
+        yield f"  return narrowed<_Fp>({', '.join(parts(+value, 2))});\n}}\n"
     yield "// What is left of pi / 2 after both parts of half_pi()."
     for type in PRECISIONS:
         yield f"__POBI_MATH {type} half_pi_rest({type}) {{ return {parts(mp.pi / 2, 3, type)[2]}; }}"

@@ -83,6 +83,13 @@ def test_fma_whose_terms_nearly_cancel(rounding, type):
     check_op(Op.FMA, [rounding], [type] * 3, type, cancelling(type, 1000))
 
 
+def test_bf16_fma_whose_product_is_a_tie_or_out_of_range():
+    """Short fractions make ties common, at every exponent."""
+    bits = np.random.default_rng(0).integers(0, 1 << 16, (3, 10 * COUNT), np.uint16)
+    bits[0] &= 0xFFC0
+    check_op(Op.FMA, [], [BF16] * 3, BF16, list(bits))
+
+
 @pytest.mark.parametrize("type", FLOATS, ids=str)
 def test_operations_that_do_not_round(type):
     for op in (Op.FNEG, Op.FABS, Op.FLUSH):

@@ -44,12 +44,6 @@ __POBI_MATH double exp10_tail(double x) {
       0.005014054705813221, 0.0011575987850182146, 0.00024004304632876678);
 }
 
-// exp2(x) = 1 + x p(x), to 30 bits. Error: 4.8e+05 * 2^-53.
-__POBI_MATH double short_exp2_tail(double x) {
-  return split_polynomial(x, 0.6931471807889881, 0.2402265107197923, 0.05550410157850253,
-      0.009618037520310393, 0.0013334079942130953, 0.00015466918102001025, 1.5165811795958255e-05);
-}
-
 // sinh(x) = x + x^3 p(x^2). Error: 0.006 * 2^-24.
 __POBI_MATH float sinh_tail(float x) {
   return polynomial(x, 1.66666672e-01f, 8.33331514e-03f, 1.98416659e-04f, 2.78998391e-06f);
@@ -93,16 +87,15 @@ __POBI_MATH double atanh_tail(double x) {
       0.18183572112183605, 0.15313864671160687, 0.14797711076316572);
 }
 
-// 2 atanh(x) = 2 x + 2 x^3 / 3 + x^5 p(x^2), to 66 bits. Error: 0.00011 * 2^-53.
+// 2 atanh(x) = 2 x + 2 x^3 / 3 + x^5 p(x^2), to 13 more bits than the format has. Error: 1.3e-06 * 2^-24.
+__POBI_MATH float long_atanh_tail(float x) {
+  return polynomial(x, 3.99999976e-01f, 2.85719573e-01f, 2.21810624e-01f, 1.95277750e-01f);
+}
+
+// 2 atanh(x) = 2 x + 2 x^3 / 3 + x^5 p(x^2), to 13 more bits than the format has. Error: 0.00011 * 2^-53.
 __POBI_MATH double long_atanh_tail(double x) {
   return split_polynomial(x, 0.4000000000000238, 0.2857142857004987, 0.22222222527715166, 0.18181783754819345,
       0.15386783067865095, 0.13256264307380905, 0.13201116871913499);
-}
-
-// 2 atanh(x) / log(2) = x p(x^2), to 36 bits. Error: 3.8e+04 * 2^-53.
-__POBI_MATH double short_log2_ratio(double x) {
-  return polynomial(x, 2.8853900817900833, 0.9617966733414672, 0.5770835856229543, 0.41167265031309935,
-      0.34073183449490635);
 }
 
 // sin(x) = x + x^3 p(x^2). Error: 0.082 * 2^-24.

@@ -75,16 +75,17 @@ __POBI_MATH _Fp log1p(_Fp x) {
   return log_or_special(sum.hi, copysign(result, x));
 }
 
-// The logarithm of a positive finite number, to about 64 bits.
-__POBI_MATH Pair<double> long_log(double x) {
-  Decomposed<double> parts = decompose_around_one(x);
-  double f = parts.mantissa - 1;
-  Pair<double> s = pair(f) / ordered_sum(2.0, f);
-  Pair<double> square = s * s;
-  Pair<double> series = ordered_sum(two_thirds<double>().hi,
-                                    fma(square.hi, long_atanh_tail(square.hi), two_thirds<double>().lo));
-  Pair<double> of_mantissa = Pair<double>{2 * s.hi, 2 * s.lo} + s * square * series;
-  return pair(double(parts.exponent)) * ln_2<double>() + of_mantissa;
+// The logarithm of a positive finite number, with about 11 more bits than the format.
+template <class _Fp>
+__POBI_MATH Pair<_Fp> long_log(_Fp x) {
+  Decomposed<_Fp> parts = decompose_around_one(x);
+  _Fp f = parts.mantissa - 1;
+  Pair<_Fp> s = pair(f) / ordered_sum(_Fp(2), f);
+  Pair<_Fp> square = s * s;
+  Pair<_Fp> series =
+      ordered_sum(two_thirds<_Fp>().hi, fma(square.hi, long_atanh_tail(square.hi), two_thirds<_Fp>().lo));
+  Pair<_Fp> of_mantissa = Pair<_Fp>{2 * s.hi, 2 * s.lo} + s * square * series;
+  return pair(_Fp(parts.exponent)) * ln_2<_Fp>() + of_mantissa;
 }
 
 // log(1 + excess), where 1 + excess is x + sqrt(x^2 +- 1). For a huge x that is 2 x, whose square would

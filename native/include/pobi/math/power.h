@@ -6,24 +6,13 @@
 
 namespace __pobi_math {
 
-// x^y for a positive finite x. The logarithm needs 8 more bits than a float has, and double is the cheapest
-// way to get them.
-__POBI_MATH float positive_pow(float x, float y) {
-  Decomposed<float> parts = decompose_around_one(x);
-  double f = parts.mantissa - 1;
-  double s = f / (2 + f);
-  double logarithm = fma(s, short_log2_ratio(s * s), double(parts.exponent));
-  double power = clamp(y * logarithm, -200.0, 200.0);
-  Whole<double> n = nearest_whole(power);
-  double r = power - n.real;
-  return float(fma(r, short_exp2_tail(r), 1.0) * power_of_two<double>(n.integer));
-}
-
-__POBI_MATH double positive_pow(double x, double y) {
-  Pair<double> logarithm = long_log(x);
-  Pair<double> power = exact_product(logarithm.hi, y);
+// x^y for a positive finite x. Floats stay floats, since many GPUs have slow doubles or none.
+template <class _Fp>
+__POBI_MATH _Fp positive_pow(_Fp x, _Fp y) {
+  Pair<_Fp> logarithm = long_log(x);
+  Pair<_Fp> power = exact_product(logarithm.hi, y);
   power.lo = fma(logarithm.lo, y, power.lo);
-  return exp_times(power, 1.0);
+  return exp_times(power, _Fp(1));
 }
 
 template <class _Fp>

@@ -15,11 +15,13 @@ struct Angle {
 // Multiplies x's integer mantissa by a window of the bits of 2 / pi: earlier bits would add whole turns, and
 // later ones are too small to matter. No double is within 2^-62 of a multiple of pi / 2, so 128 bits are
 // enough.
-__POBI_MATH_LARGE Angle<double> reduce_huge_angle(double x) {
+template <class _Fp>
+__POBI_MATH_LARGE Angle<_Fp> reduce_huge_angle(_Fp x) {
   using Word = unsigned long long;
   using Wide = unsigned __int128;
-  Word mantissa = (bits_of(x) & ((Word(1) << 52) - 1)) | Word(1) << 52;
-  int exponent = int(bits_of(x) >> 52) - 1075;
+  constexpr int point = Format<_Fp>::fraction_bits;
+  Word mantissa = (bits_of(x) & ((Word(1) << point) - 1)) | Word(1) << point;
+  int exponent = int(bits_of(x) >> point) - Format<_Fp>::bias - point;
   int index = (exponent + 62) / 64, shift = (exponent + 62) % 64;
   Word window[3];
   for (int i = 0; i < 3; ++i) {
@@ -29,11 +31,14 @@ __POBI_MATH_LARGE Angle<double> reduce_huge_angle(double x) {
   Wide turns =
       (Wide(mantissa * window[0]) << 64) + Wide(mantissa) * window[1] + (Wide(mantissa) * window[2] >> 64);
   Wide fraction = turns << 2;
-  constexpr Word piece = (Word(1) << 43) - 1;
-  double high = double((long long)(fraction >> 64) >> 22) * power_of_two<double>(-42);
-  double middle = double(Word(fraction >> 43) & piece) * power_of_two<double>(-85);
-  double low = double(Word(fraction) & piece) * power_of_two<double>(-128);
-  return {(exact_sum(high, middle) + pair(low)) * half_pi<double>(), (Word(turns >> 125) + 1) / 2};
+  // Three pieces of the fraction that the format holds exactly. The first has the sign.
+  constexpr int width = sizeof(_Fp) == sizeof(float) ? 24 : 43;
+  constexpr int first = width - 1, second = first + width, third = second + width;
+  constexpr Word piece = (Word(1) << width) - 1;
+  _Fp high = _Fp(Signed<_Fp>((long long)(fraction >> 64) >> (64 - first))) * power_of_two<_Fp>(-first);
+  _Fp middle = _Fp(Bits<_Fp>(fraction >> (128 - second) & piece)) * power_of_two<_Fp>(-second);
+  _Fp low = _Fp(Bits<_Fp>(fraction >> (128 - third) & piece)) * power_of_two<_Fp>(-third);
+  return {(exact_sum(high, middle) + pair(low)) * half_pi<_Fp>(), (Bits<_Fp>(turns >> 125) + 1) / 2};
 }
 
 // x must not be negative.
@@ -45,8 +50,7 @@ __POBI_MATH Angle<_Fp> reduce_angle(_Fp x) {
   _Fp lost = fma(n.real, -half_pi<_Fp>().lo, exact - close);
   Angle<_Fp> angle = {{fma(n.real, -half_pi_rest(x), close), lost}, Bits<_Fp>(n.integer)};
   if (__builtin_expect((x > by_format<_Fp>(1e5f, 1e9)) & (x < infinity<_Fp>()), false)) {
-    Angle<double> huge = reduce_huge_angle(x);
-    angle = {narrowed<_Fp>(huge.rest.hi, huge.rest.lo), Bits<_Fp>(huge.quarters)};
+    angle = reduce_huge_angle(x);
   }
   return angle;
 }

@@ -126,6 +126,20 @@ def fma(b: Builder, x: Value, y: Value, z: Value, rounding: Rounding = Rounding.
     return Inexact(b, total, *_compare_sum(b, b.op(Op.FMUL, x, y), z, wide_total))
 
 
+def fma_of_halves(b: Builder, x: Value, y: Value, z: Value) -> Inexact:
+    """For f32s whose product has no more digits than an f32, though it may be out of range.
+
+    This is `_compare_sum` with the product left inside an `fma`, so it needs no doubles.
+    """
+    total = b.op(Op.FMA, x, y, z)
+    as_product, as_z = b.op(Op.FSUB, total, z), b.op(Op.FMA, b.op(Op.FNEG, x), y, total)
+    is_zero = b.op(Op.OR, b.op(Op.FEQ, x, 0), b.op(Op.FEQ, y, 0))
+    is_comparable = b.op(Op.AND, _is_finite(b, as_product), b.invert(is_zero))
+    smaller, larger = (b.op(Op.AND, is_comparable, side) for side in _compare_product(b, x, y, as_product))
+    below, above = b.op(Op.OR, smaller, b.op(Op.FLT, z, as_z)), b.op(Op.OR, larger, b.op(Op.FLT, as_z, z))
+    return Inexact(b, total, below, above)
+
+
 def _sum(b: Builder, op: Op, args: list[Value], rounding: Rounding) -> Value:
     """The nearest sum, except that rounding down makes x - x a negative zero."""
     if rounding is not Rounding.DOWN:

@@ -72,7 +72,7 @@ def _single_result(b: Builder, instr: Instr, args: list[Value]) -> Value:
             return inexact.add(b, b.op(Op.FMUL, args[0], args[1]), args[2]).rounded_to_odd()
         if op is Op.FMA:
             # Unlike a product of f16s, one of bf16s can be out of the range of f32.
-            return inexact.fma(b, args[0], args[1], args[2]).rounded_to_odd()
+            return inexact.fma_of_halves(b, args[0], args[1], args[2]).rounded_to_odd()
         if source in (Type.I32, Type.I64) and not is_f16:
             # Integers that f32 cannot hold overflow f16 anyway.
             return inexact.from_integer(b, op, args[0], Type.F32).rounded_to_odd()

@@ -52,12 +52,18 @@ def _is_native(instr: Instr) -> bool:
 
 def _check_features(kernel: Kernel, features: Features) -> None:
     for instr in kernel.function.instructions():
-        types = [value.type for value in (*instr.args, *instr.results)]
-        if not features.fp64 and Type.F64 in types and instr.op not in _MOVES:
+        if not features.fp64 and _computes_with_doubles(instr):
             raise _lacking(kernel, instr, "double precision (cl_khr_fp64)")
         is_wide_atomic = instr.op in (Op.ATOMIC, Op.COMPARE_SWAP) and instr.result.type is Type.I64
         if not features.int64_atomics and is_wide_atomic:
             raise _lacking(kernel, instr, "64-bit atomics (cl_khr_int64_base_atomics and extended_atomics)")
+
+
+def _computes_with_doubles(instr: Instr) -> bool:
+    """Widening a float does not count, since `printf` takes each as a double."""
+    if instr.op in _MOVES or (instr.op is Op.FCONVERT and instr.args[0].type is Type.F32):
+        return False
+    return any(value.type is Type.F64 for value in (*instr.args, *instr.results))
 
 
 def _lacking(kernel: Kernel, instr: Instr, feature: str) -> UnsupportedError:

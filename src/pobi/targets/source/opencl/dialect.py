@@ -113,6 +113,8 @@ class OpenCl(Dialect):
 
     def _convert(self, value: Expression, source: Type, target: Type) -> Expression:
         value = self._typed(value, source)
+        if target is Type.F64 and not self._features.fp64:
+            return call(self.library.use("double_bits"), value)
         if Type.F16 not in (source, target):
             return cast(type_name(target), value)
         if target is Type.F16:

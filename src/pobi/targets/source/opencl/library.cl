@@ -95,6 +95,16 @@ static inline ushort $NAME(float a) {
   return bits;
 }
 
+//: double_bits
+// A float as a double, for a device that has none.
+static inline ulong $NAME(float a) {
+  uint magnitude = as_uint(a) & 0x7fffffff;
+  uint shift = max(clz(magnitude), 8u) - 8;  // makes a subnormal normal
+  ulong bits = ((ulong)(magnitude << shift) << 29) + ((ulong)(1023 - 127 - shift) << 52);
+  ulong special = magnitude == 0 ? 0 : bits | 0x7ffUL << 52 | (ulong)(magnitude > 0x7f800000) << 51;
+  return (ulong)(as_uint(a) >> 31) << 63 | (magnitude == 0 || magnitude >= 0x7f800000 ? special : bits);
+}
+
 //: bounded_for_half
 // LLVM takes an integer that passes through a half to be unchanged, even where it overflows.
 static inline float $NAME(float a) { return fabs(a) >= 65520.0f ? a * INFINITY : a; }
