@@ -1,5 +1,6 @@
 """What the OpenCL target refuses, and the forms that only some devices or launches get."""
 
+import re
 import struct
 from dataclasses import replace
 
@@ -53,6 +54,27 @@ def test_a_name_stays_in_its_comment():
     opencl.launch_compiled(program, 1, 32, struct.pack("Q", out.ctypes.data), buffers=[out])
     assert out[0] == 7
     assert program.code.count(b"#error") == 1
+
+
+def kernel_body(body):
+    return compiled(body, "opencl:int64-atomics").code.decode().partition("kernel void")[2]
+
+
+def test_faults_and_polling_need_no_atomics_on_the_hosts_memory():
+    body = kernel_body(
+        "jump poll\npoll:\n%x: i32 = load.global.relaxed.system %p\n%set = ne %x, 0\n"
+        "%lane = special.thread_x\n%first = eq %lane, 0\nbranch %set, done, poll\n"
+        "done:\nbranch %first, fail, end\nfail:\ntrap\nend:"
+    )
+    assert "volatile" in body
+    assert not re.search(r"pobi_(load|store)_global_system", body)
+
+
+@pytest.mark.parametrize("results", ["%x: i8", "%x: i16", "%x: i64, %y: i64"])
+def test_an_ordered_access_with_no_atomic_form_is_fenced(results):
+    values = re.sub(r": i\d+", "", results)
+    body = kernel_body(f"{results} = load.global.relaxed.device %p\nstore.global.relaxed.device %p, {values}")
+    assert re.findall("acquire|volatile|release", body) == ["acquire", "volatile", "volatile", "release"]
 
 
 def test_exact_division_is_asked_for_where_the_device_has_it():

@@ -15,7 +15,7 @@ from pobi.targets.source.opencl import workarounds
 from pobi.targets.source.opencl.features import Features, parse_target
 from pobi.targets.source.opencl.frame import launched_shape, print_kernel, runs_in_sub_groups
 from pobi.targets.source.opencl.memory import has_atomic
-from pobi.targets.source.opencl.orderings import split_orderings
+from pobi.targets.source.opencl.orderings import fence_volatile_accesses, split_orderings
 from pobi.targets.source.opencl.strides import Strides, expose_strides
 
 # Every device takes 1024 bytes of arguments, and shared memory may be a second one.
@@ -40,6 +40,8 @@ def compile_kernel(
     if kernel.has_dynamic_shared:
         kernel = replace(kernel, flags=kernel.flags | abi.ImageFlags.SHARED_ARGUMENT)
     split_orderings(kernel.function)
+    if not features.cpu:
+        fence_volatile_accesses(kernel.function, features)
     source = print_kernel(kernel, features, _adapt_to_cpu(kernel, features) if features.cpu else Strides())
     if dump:
         dump("opencl", source)

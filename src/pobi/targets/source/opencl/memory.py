@@ -9,6 +9,7 @@ from pobi.ir.types import INT_OF_WIDTH, Combine, Ordering, Scope, Space, Type
 from pobi.targets.source.expressions import Expression, call, cast, infix
 from pobi.targets.source.opencl.features import Features
 from pobi.targets.source.opencl.library import Library, type_name
+from pobi.targets.source.opencl.orderings import is_written_as_atomic
 from pobi.targets.source.opencl.strides import Strides
 
 _QUALIFIERS = {Space.GLOBAL: "global", Space.SHARED: "local", Space.LOCAL: "private", Space.PARAM: "private"}
@@ -48,16 +49,10 @@ class Memory:
         whole = type_name(type) + str(length) * (length > 1)
         if length > 1 and values:
             values = [call(f"({whole})", *values)]
-        if self._goes_past_caches(instr, type.bits * length):
+        if is_written_as_atomic(instr, self._features):
             return self._coherent(instr, INT_OF_WIDTH[type.bits * length], whole, address, values)
         place = Expression("*" + self._pointer(instr, self._pointee(instr, type, length), address).text)
         return infix(place, "=", Expression(values[0].text)) if values else place
-
-    def _goes_past_caches(self, instr: Instr, bits: int) -> bool:
-        """`volatile` alone may leave an access in the cache of one of a GPU's processors."""
-        if instr.attrs.ordering is Ordering.WEAK or instr.attrs.space is not Space.GLOBAL:
-            return False
-        return not self._features.cpu and (bits == 32 or (bits == 64 and self._features.int64_atomics))
 
     def _coherent(
         self, instr: Instr, word: Type, whole: str, address: Expression, values: list[Expression]
