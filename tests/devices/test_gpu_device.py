@@ -73,6 +73,12 @@ def test_a_kernel_that_needs_doubles_is_named(gpu_program):
     check(gpu_program, "doubles_need_the_device_to_have_them", on_opencl(POBI_OPENCL_WITHOUT="fp64"))
 
 
+def test_features_to_leave_unused_are_checked():
+    assert ":fp" not in pobi("doctor", env=on_opencl(POBI_OPENCL_WITHOUT="fp16, fp64")).stdout
+    report = pobi("doctor", env=on_opencl(POBI_OPENCL_WITHOUT="fp64,subgroups")).stdout
+    assert 'POBI_OPENCL_WITHOUT names "subgroups"' in " ".join(report.split())
+
+
 def test_a_warm_run_compiles_nothing(gpu_program, cold_cache):
     """A binary that the driver built would be stored, by a worker that would write the entry anew."""
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <optional>
+#include <set>
 
 #include "devices/opencl/driver.h"
 #include "devices/opencl/platforms.h"
@@ -13,6 +14,15 @@ constexpr std::pair<const char*, Addressing> kAddressings[] = {{"usm", Addressin
                                                                {"svm", Addressing::kFineShared},
                                                                {"coarse-svm", Addressing::kCoarseShared},
                                                                {"addresses", Addressing::kBufferAddresses}};
+
+std::set<std::string> names_in(const std::string& list) {
+  std::set<std::string> names;
+  for (size_t end = 0, start; (start = list.find_first_not_of(", ", end)) != std::string::npos;) {
+    end = list.find_first_of(", ", start);
+    names.insert(list.substr(start, end - start));
+  }
+  return names;
+}
 
 class Describer {
  public:
@@ -77,9 +87,9 @@ class Describer {
     return std::count(sizes.begin(), sizes.end(), 32) > 0;
   }
 
-  std::string target() const {
+  std::vector<std::pair<std::string, bool>> features() const {
     const cl_ulong floats = wide(CL_DEVICE_SINGLE_FP_CONFIG);
-    const std::pair<std::string, bool> features[] = {
+    return {
         {"cpu", is_processor()},
         {"denormals", floats & CL_FP_DENORM},
         {"fp16", has("cl_khr_fp16")},
@@ -88,12 +98,26 @@ class Describer {
         {"int64-atomics", has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics")},
         {"repeats-loads", is_processor() && platform_text(CL_PLATFORM_NAME) == "Portable Computing Language"},
         {"sub-groups-32", has_trusted_sub_groups()}};
-    const std::string unwanted = "," + jit::environment("POBI_OPENCL_WITHOUT") + ",";
+  }
+
+  std::string target() const {
     std::string target = kKind;
-    for (const auto& [name, is_present] : features) {
-      if (is_present && unwanted.find("," + name + ",") == std::string::npos) target += ":" + name;
+    for (const auto& [name, is_present] : features()) {
+      if (is_present && unwanted_.count(name) == 0) target += ":" + name;
     }
     return target;
+  }
+
+  // The setting is for ruling out a fault, so a mistake in it must not pass for an answer.
+  std::string problem_with_unwanted() const {
+    std::set<std::string> unknown = unwanted_;
+    std::string choices;
+    for (const auto& feature : features()) {
+      unknown.erase(feature.first);
+      choices += (choices.empty() ? "" : ", ") + feature.first;
+    }
+    if (unknown.empty()) return "";
+    return "POBI_OPENCL_WITHOUT names \"" + *unknown.begin() + "\"; unset it, or choose among " + choices;
   }
 
   bool offers(Addressing addressing) const {
@@ -119,7 +143,7 @@ class Describer {
     if (version_ < 2) return "its driver has " + text(CL_DEVICE_VERSION) + ", and pobi needs 2.0 or later";
     if (narrow(CL_DEVICE_ADDRESS_BITS) != 64) return "its addresses do not have 64 bits";
     if (!narrow(CL_DEVICE_COMPILER_AVAILABLE)) return "its driver has no compiler";
-    if (best_addressing()) return "";
+    if (best_addressing()) return problem_with_unwanted();
     if (!chosen_.empty()) {
       return "its driver does not offer \"" + chosen_ +
              "\"; unset POBI_OPENCL_MEMORY, or set it to another of usm, svm, coarse-svm and addresses";
@@ -158,6 +182,7 @@ class Describer {
   const cl_device_id device_;
   const std::string extensions_ = " " + text(CL_DEVICE_EXTENSIONS) + " ";
   const std::string chosen_ = jit::environment("POBI_OPENCL_MEMORY");
+  const std::set<std::string> unwanted_ = names_in(jit::environment("POBI_OPENCL_WITHOUT"));
   int version_ = 0;
 };
 

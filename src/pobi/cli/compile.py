@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pobi.cli.arguments import block_shape
 from pobi.cli.display import format_size
+from pobi.errors import PobiError
 from pobi.launcher.environment import parse_capability
-from pobi.targets.choice import check_gpu_target
+from pobi.targets.choice import check_gpu_target, is_opencl
 from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions, Mode
 from pobi.targets.gpu.options import GpuOptions
 from pobi.toolkit.kernels import GpuSettings, choose_kernels, find_kernels
@@ -41,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = _settings(arguments)
+    if arguments.file.suffix == ".cu":
+        raise PobiError(f"{arguments.file} is CUDA source. Turn it into PTX first, with `pobi nvcc -ptx`.")
     form = choose_form(Form(arguments.emit) if arguments.emit else None, arguments.output, arguments.target)
     build = Build(arguments.file, arguments.output, form, arguments.dump)
     kernels = find_kernels(arguments.file, parse_capability(arguments.capability))
@@ -61,7 +64,7 @@ def _settings(arguments: argparse.Namespace) -> CpuOptions | GpuSettings:
     target, mode = arguments.target, Mode(arguments.mode)
     if target in _TARGETS:
         return CpuOptions(_TARGETS[target], arguments.block, mode)
-    if not target.startswith(("gfx", "opencl")):
+    if not target.startswith("gfx") and not is_opencl(target):
         arguments.parser.error(f"there is no target {target!r}; choose {_CHOICES}")
     check_gpu_target(target)
     options = GpuOptions(arguments.block, general=mode is Mode.GENERAL)
