@@ -1,6 +1,7 @@
 """What all tests share: a private cache, the CUDA compilers, and the `full` marker."""
 
 import os
+import sys
 
 import pytest
 
@@ -33,6 +34,9 @@ def private_settings(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("POBI_DEVICE", "cpu")  # not the developer's GPU
         patch.setenv("POBI_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        if sanitizers.active:
+            # Such libraries are in no Python environment, so they cannot find the compiler by themselves.
+            patch.setenv("POBI_PYTHON", sys.executable)
         yield
 
 

@@ -4,6 +4,8 @@ import functools
 import os
 import subprocess
 
+import pytest
+
 # As for -fsanitize. `pytest --native-sanitizer` sets it.
 active = None
 
@@ -22,3 +24,8 @@ def runtime(kind):
 def prefix():
     """Words to put before a program. Only it gets the library, and not the tools that build and start it."""
     return ["env", f"LD_PRELOAD={runtime(active)}"] if active else []
+
+
+def require_unmapped_addresses():
+    if active == "thread":
+        pytest.skip("ThreadSanitizer maps or reserves the addresses at which wild pointers would fault")
