@@ -3,11 +3,12 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from pobi.errors import PobiError
-from pobi.launcher.environment import AUDITOR_NAME, program_environment
+from pobi.launcher.environment import AUDITOR_NAME, STAND_INS, program_environment
 from tests.support.programs import POBI, cxx, pobi, run, run_on_pobi
 
 
@@ -56,7 +57,7 @@ def test_the_environment_gains_only_what_pobi_needs():
     given = {name.encode(): value.encode() for name, value in given.items()} | {b"ODD": b"\xff = x"}
     output = subprocess.run([*POBI, "run", "env", "-0"], env=given, capture_output=True).stdout
     seen = dict(entry.split(b"=", 1) for entry in output.split(b"\0")[:-1])
-    assert seen.keys() - given.keys() == {b"LD_AUDIT", b"GLIBC_TUNABLES", b"POBI_PYTHON"}
+    assert seen.keys() - given.keys() == {b"LD_AUDIT", b"GLIBC_TUNABLES", b"POBI_PYTHON", b"PYTHONPATH"}
     assert seen.items() >= given.items()
 
 
@@ -65,6 +66,17 @@ def test_other_auditors_and_tunables_stay_and_nesting_adds_nothing():
     assert [os.path.basename(entry) for entry in once["LD_AUDIT"].split(":")] == ["other.so", AUDITOR_NAME]
     assert once["GLIBC_TUNABLES"].startswith("glibc.malloc.check=3:")
     assert program_environment(once) == once
+
+
+@pytest.mark.parametrize(("given", "kept"), [("", []), ("/a::b", ["/a", "", "b"]), ("/x/pobi/stand_ins", [])])
+def test_the_stand_ins_go_before_the_python_path(given, kept):
+    assert program_environment({"PYTHONPATH": given})["PYTHONPATH"].split(":") == [STAND_INS, *kept]
+
+
+def test_a_python_program_keeps_its_sitecustomize(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import os; os.environ['CUSTOMISED'] = str(os.getpid())")
+    script = "import os; print(os.environ['CUSTOMISED'] == str(os.getpid()))"
+    assert run_on_pobi(sys.executable, "-c", script, env={"PYTHONPATH": tmp_path}).stdout == "True\n"
 
 
 @pytest.mark.parametrize("folder", ["a:b", "x" * 250])

@@ -10,6 +10,9 @@ from pobi.home import library
 
 AUDITOR_NAME = "libpobi_loader.so"
 
+# Python modules that take the place of NVIDIA's in the program's own interpreter.
+STAND_INS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "stand_ins")
+
 _MOST_CPU_DEVICES = 16
 
 # glibc skips a longer entry of LD_AUDIT without a word, and the program would run on NVIDIA's libraries.
@@ -56,6 +59,7 @@ def program_environment(
 
     environment["POBI_PYTHON"] = base.get("POBI_PYTHON") or sys.executable
     environment["LD_AUDIT"] = _auditors(base.get("LD_AUDIT", ""))
+    environment["PYTHONPATH"] = _python_path(base.get("PYTHONPATH", ""))
     tunables = base.get("GLIBC_TUNABLES", "")
     if _TLS_TUNABLE not in tunables:
         environment["GLIBC_TUNABLES"] = f"{tunables}:{_TLS_TUNABLE}={_TLS_RESERVE}".lstrip(":")
@@ -105,3 +109,12 @@ def _auditors(present: str) -> str:
         )
     others = [entry for entry in present.split(":") if entry and os.path.basename(entry) != AUDITOR_NAME]
     return ":".join([*others, path])
+
+
+def _python_path(present: str) -> str:
+    """The user's entries stay, even empty ones, which mean the working folder. An outer run's goes."""
+    if ":" in STAND_INS:
+        return present
+    entries = present.split(":") if present else []
+    others = [entry for entry in entries if not entry.endswith("/pobi/stand_ins")]
+    return ":".join([STAND_INS, *others])
