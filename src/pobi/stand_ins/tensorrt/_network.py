@@ -244,15 +244,19 @@ class INetworkDefinition(ApiObject):
         nodes = list(graph.node)
         del graph.input[:], graph.output[:], graph.node[:]
         for tensor in self._inputs:
-            element = self._known[tensor._onnx_name].element
-            graph.input.append(_graphs.declare(tensor.name, _graphs.onnx_type(tensor.dtype), tensor.shape))
-            graph.node.append(_cast(tensor.name, inner[tensor._onnx_name], element))
+            outer = _graphs.declare(tensor.name, _graphs.onnx_type(tensor.dtype), tensor.shape)
+            graph.input.append(outer)
+            graph.node.append(_convert(outer, self._inner_value(tensor, inner)))
         graph.node.extend(nodes)
         for tensor in self._outputs:
-            element = _graphs.onnx_type(tensor.dtype)
-            graph.node.append(_cast(inner[tensor._onnx_name], tensor.name, element))
-            graph.output.append(onnx.helper.make_tensor_value_info(tensor.name, element, None))
+            outer = onnx.helper.make_tensor_value_info(tensor.name, _graphs.onnx_type(tensor.dtype), None)
+            graph.output.append(outer)
+            graph.node.append(_convert(self._inner_value(tensor, inner), outer))
         return model
+
+    def _inner_value(self, tensor: ITensor, names: Mapping[str, str]) -> onnx.ValueInfoProto:
+        element = self._describe(tensor._onnx_name).element
+        return onnx.helper.make_tensor_value_info(names[tensor._onnx_name], element, None)
 
 
 def _input_description(value: onnx.ValueInfoProto) -> Inferred:
@@ -262,9 +266,11 @@ def _input_description(value: onnx.ValueInfoProto) -> Inferred:
     return Inferred(value.type.tensor_type.elem_type, shape)
 
 
-def _cast(source: str, target: str, element: int) -> NodeProto:
-    """ONNX Runtime removes one that changes nothing."""
-    return onnx.helper.make_node("Cast", [source], [target], to=element)
+def _convert(source: onnx.ValueInfoProto, target: onnx.ValueInfoProto) -> NodeProto:
+    element = target.type.tensor_type.elem_type
+    if source.type.tensor_type.elem_type == element:
+        return onnx.helper.make_node("Identity", [source.name], [target.name])
+    return onnx.helper.make_node("Cast", [source.name], [target.name], to=element)
 
 
 def _item(items: Sequence[_Item], index: int) -> _Item | None:

@@ -24,7 +24,7 @@ class Runner:
         self.outputs = [port for port in plan.ports if not port.is_input]
         self._session = running_session(plan.model, logger)
         model = onnx.ModelProto.FromString(plan.model)
-        self.num_layers = len(model.graph.node) - len(plan.ports)  # each port has a cast
+        self.num_layers = len(model.graph.node) - len(plan.ports)  # the builder adds one for each port
         self._skeleton = Skeleton(model)
         self._remembered: dict[Sizes, dict[str, Shape]] = {}
 
