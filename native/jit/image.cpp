@@ -3,6 +3,8 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <functional>
+#include <vector>
 
 #include "jit/client.h"
 #include "jit/memory_probe.h"
@@ -17,6 +19,7 @@ constexpr std::string_view kBundleMagic = "\x7fpobimod";
 constexpr uint64_t kBundleVersion = 1;
 constexpr uint32_t kLinkedWrapperVersion = 2;
 constexpr uint16_t kPtxEntry = 1;
+constexpr uint16_t kCubinEntry = 2;
 
 struct Wrapper {
   uint32_t magic;
@@ -37,7 +40,26 @@ struct EntryHeader {
   uint16_t version;
   uint32_t header_size;
   uint64_t payload_size;
-  char details[48];  // see pobi/containers/fatbin.py
+  char details[20];  // see pobi/containers/fatbin.py
+  uint32_t source_name_size;
+  char more_details[24];
+};
+
+struct Entry {
+  const char* start;
+  uint64_t size;
+  EntryHeader header;
+
+  bool is_ptx() const { return header.kind == kPtxEntry; }
+  bool has_line_information() const { return header.kind == kCubinEntry && header.source_name_size > 0; }
+
+  std::string emptied() const {
+    EntryHeader empty = header;
+    empty.header_size = sizeof empty;
+    empty.payload_size = 0;
+    empty.source_name_size = 0;
+    return std::string(bytes_of(empty));
+  }
 };
 
 struct BundleHeader {
@@ -117,7 +139,7 @@ class ImageCopier {
   }
 
   // Machine code is most of a library's fatbins. Its headers stay, for the message about missing PTX, and
-  // its pages are never touched.
+  // its pages are never touched. Where there is no other PTX, cubins with line information stay for theirs.
   std::string without_machine_code(const char* fatbin) {
     auto header = load<FatbinHeader>(fatbin);
     uint64_t size;
@@ -125,17 +147,26 @@ class ImageCopier {
         __builtin_add_overflow(header.header_size, header.entries_size, &size)) {
       refuse(origin_, "a fatbin's header is not valid");
     }
+    std::vector<Entry> entries;
+    for (uint64_t offset = header.header_size; offset < size; offset += entries.back().size) {
+      entries.push_back(read_entry(fatbin + offset, size - offset));
+    }
+    const bool has_ptx = std::any_of(entries.begin(), entries.end(), std::mem_fn(&Entry::is_ptx));
     std::string kept(sizeof header, '\0');
-    for (uint64_t offset = header.header_size; offset < size;) {
-      offset += copy_entry(fatbin + offset, size - offset, kept);
+    for (const Entry& entry : entries) {
+      if (entry.is_ptx() || (!has_ptx && entry.has_line_information())) {
+        kept += view(entry.start, entry.size);
+      } else {
+        kept += entry.emptied();
+      }
     }
     header.header_size = sizeof header;
     header.entries_size = kept.size() - sizeof header;
     return kept.replace(0, sizeof header, bytes_of(header));
   }
 
-  // Returns the entry's size. `room` is what the fatbin has left.
-  uint64_t copy_entry(const char* entry, uint64_t room, std::string& kept) {
+  // `room` is what the fatbin has left.
+  Entry read_entry(const char* entry, uint64_t room) {
     if (room < sizeof(EntryHeader)) refuse(origin_, "a fatbin ends inside an entry's header");
     auto header = load<EntryHeader>(entry);
     if (header.header_size < sizeof header || header.header_size > room ||
@@ -143,15 +174,8 @@ class ImageCopier {
       refuse(origin_, "an entry does not fit in its fatbin");
     }
     const uint64_t size = header.header_size + header.payload_size;
-    if (header.kind == kPtxEntry) {
-      kept += view(entry, size);
-      return size;
-    }
     view(reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(entry) + size - 1), 1);
-    header.header_size = sizeof header;
-    header.payload_size = 0;
-    kept += bytes_of(header);
-    return size;
+    return {entry, size, header};
   }
 
   // An ELF file ends with one of its two tables.

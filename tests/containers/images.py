@@ -33,7 +33,7 @@ def padded(data):
     return data + bytes(-len(data) % 8)
 
 
-def entry(contents, architecture=80, kind=PTX, flags=0, expanded_size=None):
+def entry(contents, architecture=80, kind=PTX, flags=0, expanded_size=None, source_name=b""):
     contents += b"\0"
     payload = contents
     if flags & ZSTD:
@@ -42,8 +42,11 @@ def entry(contents, architecture=80, kind=PTX, flags=0, expanded_size=None):
         payload = lz4.block.compress(contents, store_size=False)
     compressed_size, true_size = (len(payload), len(contents)) if payload is not contents else (0, 0)
     payload = padded(payload)
-    sizes = struct.pack("<HHIQI8x", kind, 0x101, 64, len(payload), compressed_size)
-    return sizes + struct.pack("<I8xQ8xQ", architecture, flags | 0x11, expanded_size or true_size) + payload
+    name = padded(source_name)
+    sizes = struct.pack("<HHIQI8x", kind, 0x101, 64 + len(name), len(payload), compressed_size)
+    name_place = struct.pack("<II", 64 if name else 0, len(source_name))
+    rest = struct.pack("<Q8xQ", flags | 0x11, expanded_size or true_size)
+    return sizes + struct.pack("<I", architecture) + name_place + rest + name + payload
 
 
 def machine_code(architecture):
@@ -65,8 +68,25 @@ def cubin(architecture, abi_version=8):
     return elf_header(190, abi_version, architecture << 8 if abi_version >= 8 else architecture)
 
 
+def cubin_with_lines(architecture, *texts):
+    """As -lineinfo makes it. Several texts are relocatable code that was linked."""
+    suffixes = [f".{number}" for number in range(len(texts))] if len(texts) > 1 else [""]
+    names = [f".nv_debug_ptx_txt{suffix}" for suffix in suffixes]
+    sections = {name: text.replace(b"\n", b"\0") for name, text in zip(names, texts, strict=True)}
+    return elf_file(sections, 190, 8, architecture << 8)
+
+
+def machine_code_with_lines(architecture, *texts, flags=0):
+    contents = cubin_with_lines(architecture, *texts)
+    return entry(contents, architecture, MACHINE_CODE, flags, source_name=b"kernel.cu")
+
+
 def host_object(sections):
-    """An x86-64 ELF file with `sections`, a dictionary from names to contents."""
+    return elf_file(sections, 62)
+
+
+def elf_file(sections, machine, abi_version=0, flags=0):
+    """`sections` is a dictionary from names to contents."""
     names = b"\0.shstrtab\0" + b"".join(name.encode() + b"\0" for name in sections)
     body, table = b"", bytes(64)
     for name, contents in {".shstrtab": names, **sections}.items():
@@ -76,7 +96,7 @@ def host_object(sections):
             "<IIQQQQIIQQ", name_offset, kind, 0, 0, 64 + len(body), len(contents), 0, 0, 8, 0
         )
         body += padded(contents)
-    return elf_header(62, table_offset=64 + len(body), sections=len(table) // 64) + body + table
+    return elf_header(machine, abi_version, flags, 64 + len(body), len(table) // 64) + body + table
 
 
 def archive(*members):

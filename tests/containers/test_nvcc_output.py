@@ -2,9 +2,11 @@
 
 import pytest
 
+import pobi
 from pobi.containers import find_code, find_ptx
 from pobi.containers.compression import Compression
 from pobi.errors import NoPtxError
+from tests.rtc.libraries import answer_of
 from tests.support.programs import nvcc
 
 KERNEL = 'extern "C" __global__ void fill(int* out) { *out = 1; }'
@@ -32,3 +34,10 @@ def test_object_with_several_architectures(tmp_path):
 def test_cubin(tmp_path):
     with pytest.raises(NoPtxError, match="for sm_86, and"):
         find_ptx(nvcc(KERNEL, tmp_path / "fill.cubin", "-cubin", "-arch=sm_86"))
+
+
+@pytest.mark.parametrize("debugging", ["-lineinfo", "-G"])
+@pytest.mark.parametrize("container", ["-cubin", "-fatbin"])
+def test_machine_code_with_line_information_keeps_its_ptx(tmp_path, container, debugging):
+    path = nvcc(KERNEL, tmp_path / "fill.bin", container, debugging, "-gencode=arch=compute_80,code=sm_80")
+    assert answer_of(pobi.load_file(path), "fill") == 1

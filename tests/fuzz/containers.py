@@ -46,6 +46,9 @@ def some(rng, make):
 
 
 def entry(rng):
+    if rng.random() < 0.1:
+        content = images.machine_code_with_lines(80, PTX, flags=rng.choice(FLAGS))
+        return damage(rng, content, rng.choice([64, 144, -64]))
     if rng.random() < 0.2:
         return damage(rng, images.machine_code(rng.choice([75, 90])))
     content = images.entry(PTX, rng.choice([52, 80, 120]), flags=rng.choice(FLAGS))

@@ -114,5 +114,6 @@ def no_ptx_error(origin: str, pieces: Iterable[Piece]) -> NoPtxError:
     subject = origin if len(lacking) == len(pieces) else f"a part linked into {origin}"
     return NoPtxError(
         f"{subject} holds no PTX, only NVIDIA's own code for {targets}, and pobi runs PTX. Rebuild it with "
-        "`nvcc -arch=sm_80` (not -cubin), or add `-gencode arch=compute_80,code=compute_80` to its options."
+        "`nvcc -arch=sm_80` (not -cubin), or add `-gencode arch=compute_80,code=compute_80` to its options. "
+        "A cubin also keeps its PTX when it is built with `-lineinfo` and without `-suppress-debug-info`."
     )

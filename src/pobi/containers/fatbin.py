@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from pobi.containers.code import Kind, Piece, Version, damaged
 from pobi.containers.compression import Compression
+from pobi.containers.cubin import kept_ptx
 
 MAGIC = struct.pack("<I", 0xBA55ED50)
 
@@ -16,8 +17,11 @@ MAGIC = struct.pack("<I", 0xBA55ED50)
 _HEADER = struct.Struct("<4s2xHQ")
 # kind, header size, padded payload size, compressed size, architecture, flags, expanded size
 _ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
+# nvcc names an entry's source file only with -lineinfo or -G, which also keep the PTX in a cubin.
+_SOURCE_NAME_SIZE = struct.Struct("<36xI")
 
 _PTX_KIND = 1
+_CUBIN_KIND = 2
 _KINDS = {_PTX_KIND: Kind.PTX, 8: Kind.LTO}  # every other kind is some form of machine code
 _64_BIT = 0x1
 _LINUX = 0x10
@@ -34,7 +38,7 @@ def read_fatbins(data: memoryview, origin: str) -> Iterator[Piece]:
     position = 0
     while found := _NOT_PADDING.search(data, position):
         start, position = _locate_entries(data, found.start(), origin)
-        versions = tuple(_read_entries(data[start:position], origin))
+        versions = _read_versions(data[start:position], origin)
         if versions:
             yield Piece(versions, fatbin=data[found.start() : position])
 
@@ -52,7 +56,18 @@ def _locate_entries(data: memoryview, position: int, origin: str) -> tuple[int, 
     return position + header_size, position + size
 
 
-def _read_entries(data: memoryview, origin: str) -> Iterator[Version]:
+def _read_versions(data: memoryview, origin: str) -> tuple[Version, ...]:
+    entries = list(_read_entries(data, origin))
+    versions = [version for version, _ in entries]
+    if all(version.kind is not Kind.PTX for version in versions):
+        versions += [
+            ptx for cubin, may_keep_ptx in entries if may_keep_ptx for ptx in kept_ptx(cubin, origin)
+        ]
+    return tuple(versions)
+
+
+def _read_entries(data: memoryview, origin: str) -> Iterator[tuple[Version, bool]]:
+    """Each entry, and whether it is a cubin with line information."""
     while data:
         if len(data) < _ENTRY.size:
             raise damaged(origin, "a fatbin ends inside an entry's header")
@@ -63,9 +78,10 @@ def _read_entries(data: memoryview, origin: str) -> Iterator[Version]:
         compression = _compression(flags)
         if compression is not Compression.NONE:
             payload = payload[:compressed_size]
-        yield Version(
+        version = Version(
             _KINDS.get(kind, Kind.MACHINE_CODE), architecture, payload, _suffix(flags), compression, expanded
         )
+        yield version, kind == _CUBIN_KIND and _SOURCE_NAME_SIZE.unpack_from(data)[0] > 0
         data = data[header_size + size :]
 
 
