@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "libraries.h"
+#include "nvvm.h"
 #include "static_runtime.h"
 
 #define POBI_AUDIT_ENTRY extern "C" __attribute__((visibility("default")))
@@ -47,5 +48,6 @@ POBI_AUDIT_ENTRY char* la_objsearch(const char* name, uintptr_t* cookie, unsigne
 // The object is mapped, but none of its code has run.
 POBI_AUDIT_ENTRY unsigned la_objopen(link_map* object, Lmid_t link_namespace, uintptr_t*) {
   replace_static_runtime(*object, link_namespace);
+  divert_link_time_compiles(*object);
   return 0;  // no interest in its symbol bindings, which keeps calls through its PLT at full speed
 }

@@ -32,10 +32,11 @@ const char* string_at(std::span<const char> table, size_t offset) {
 
 const char* SymbolTable::name_of(const Elf64_Sym& symbol) const { return string_at(names_, symbol.st_name); }
 
-bool SymbolTable::defines(const char* function) const {
-  return std::ranges::any_of(symbols_, [&](const Elf64_Sym& symbol) {
+const Elf64_Sym* SymbolTable::definition_of(const char* function) const {
+  auto found = std::ranges::find_if(symbols_, [&](const Elf64_Sym& symbol) {
     return is_defined_function(symbol) && strcmp(name_of(symbol), function) == 0;
   });
+  return found == symbols_.end() ? nullptr : &*found;
 }
 
 bool SymbolTable::imports(const char* name) const {
@@ -55,6 +56,7 @@ ElfFile::ElfFile(const char* path) : bytes_(map_file(path)) {
   if (headers.empty()) return;
   const Elf64_Ehdr& header = headers[0];
   if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64) return;
+  segments_ = array_at<Elf64_Phdr>(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
   sections_ = array_at<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
   section_names_ = strings(header.e_shstrndx);
 }
@@ -73,6 +75,11 @@ std::span<const char> ElfFile::strings(size_t section) const {
 const Elf64_Shdr* ElfFile::section_of_type(Elf64_Word type) const {
   auto found = std::ranges::find(sections_, type, &Elf64_Shdr::sh_type);
   return found == sections_.end() ? nullptr : &*found;
+}
+
+bool ElfFile::describes(const link_map& object) const {
+  const Elf64_Shdr* dynamic = section_of_type(SHT_DYNAMIC);
+  return dynamic && object.l_addr + dynamic->sh_addr == reinterpret_cast<uintptr_t>(object.l_ld);
 }
 
 bool ElfFile::has_section(std::string_view name) const {
@@ -104,6 +111,14 @@ bool ElfFile::is_in_code(const Elf64_Sym& symbol) const {
   size_t offset = symbol.st_value - section.sh_addr;
   return (section.sh_flags & SHF_EXECINSTR) && offset <= section.sh_size &&
          symbol.st_size <= section.sh_size - offset;
+}
+
+int ElfFile::protection_at(Elf64_Addr address) const {
+  for (const Elf64_Phdr& segment : segments_) {
+    if (segment.p_type != PT_LOAD || address - segment.p_vaddr >= segment.p_memsz) continue;
+    return PROT_READ | (segment.p_flags & PF_W ? PROT_WRITE : 0) | (segment.p_flags & PF_X ? PROT_EXEC : 0);
+  }
+  return PROT_READ;
 }
 
 }  // namespace pobi::loader

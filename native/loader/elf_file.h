@@ -3,6 +3,7 @@
 #pragma once
 
 #include <elf.h>
+#include <link.h>
 
 #include <span>
 #include <string_view>
@@ -17,7 +18,8 @@ class SymbolTable {
 
   std::span<const Elf64_Sym> symbols() const { return symbols_; }
   const char* name_of(const Elf64_Sym& symbol) const;
-  bool defines(const char* function) const;
+  const Elf64_Sym* definition_of(const char* function) const;  // or null
+  bool defines(const char* function) const { return definition_of(function) != nullptr; }
   bool imports(const char* name) const;
 
  private:
@@ -37,11 +39,14 @@ class ElfFile {
   ElfFile(const ElfFile&) = delete;
   ElfFile& operator=(const ElfFile&) = delete;
 
+  // Guards against a file that was replaced after the object was mapped from it.
+  bool describes(const link_map& object) const;
   const Elf64_Shdr* section_of_type(Elf64_Word type) const;
   bool has_section(std::string_view name) const;
   SymbolTable symbol_table(Elf64_Word type) const;  // SHT_SYMTAB or SHT_DYNSYM
   bool needs_library(std::string_view part_of_name) const;
   bool is_in_code(const Elf64_Sym& symbol) const;
+  int protection_at(Elf64_Addr address) const;  // of the segment there, as mprotect takes it
 
  private:
   template <class T>
@@ -49,6 +54,7 @@ class ElfFile {
   std::span<const char> strings(size_t section) const;
 
   std::span<const char> bytes_;
+  std::span<const Elf64_Phdr> segments_;
   std::span<const Elf64_Shdr> sections_;
   std::span<const char> section_names_;
 };

@@ -174,12 +174,6 @@ const char* file_of(const link_map& object) {
   return started_by_hand ? display_name(object) : "/proc/self/exe";
 }
 
-// Guards against a file that was replaced after the object was mapped from it.
-bool describes(const ElfFile& file, const link_map& object) {
-  const Elf64_Shdr* dynamic = file.section_of_type(SHT_DYNAMIC);
-  return dynamic && object.l_addr + dynamic->sh_addr == reinterpret_cast<uintptr_t>(object.l_ld);
-}
-
 std::optional<SymbolTable> table_with_runtime(const ElfFile& file) {
   // NVIDIA's runtime opens the driver with dlopen. Few objects import that, and this spares the others a
   // search of their full symbol tables.
@@ -200,7 +194,7 @@ const char* display_name(const link_map& object) {
 void replace_static_runtime(const link_map& object, Lmid_t link_namespace) {
   if (is_ours(object.l_name)) return;
   ElfFile file(file_of(object));
-  if (!describes(file, object)) return;
+  if (!file.describes(object)) return;
   std::optional<SymbolTable> table = table_with_runtime(file);
   if (!table) return;
   const Replacement& replacement = plan_replacement(object, link_namespace, file, *table);

@@ -57,7 +57,9 @@ def test_the_environment_gains_only_what_pobi_needs():
     given = {name.encode(): value.encode() for name, value in given.items()} | {b"ODD": b"\xff = x"}
     output = subprocess.run([*POBI, "run", "env", "-0"], env=given, capture_output=True).stdout
     seen = dict(entry.split(b"=", 1) for entry in output.split(b"\0")[:-1])
-    assert seen.keys() - given.keys() == {b"LD_AUDIT", b"GLIBC_TUNABLES", b"POBI_PYTHON", b"PYTHONPATH"}
+    added = b"LD_AUDIT GLIBC_TUNABLES POBI_PYTHON PYTHONPATH TRITON_LIBCUDA_PATH"
+    assert seen.keys() - given.keys() == set(added.split())
+    assert os.path.isfile(seen[b"TRITON_LIBCUDA_PATH"] + b"/libcuda.so.1")
     assert seen.items() >= given.items()
 
 

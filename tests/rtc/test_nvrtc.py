@@ -169,8 +169,9 @@ print(Program('#include "n.h"\\n__device__ int n = N;').built("-Iearly", "-I lat
     assert not any((tmp_path / "scratch").iterdir())
 
 
-def test_another_toolkits_headers_give_way_to_ours(tmp_path):
-    for name in ("cuda_runtime_api.h", "cuda_fp16.h"):
+@pytest.mark.parametrize("mark", ["cuda_runtime_api.h", "cuda_fp16.hpp"])
+def test_another_toolkits_headers_give_way_to_ours(tmp_path, mark):
+    for name in (mark, "cuda_fp16.h"):
         (tmp_path / name).write_text("#error only for nvcc")
     (tmp_path / "extra.h").write_text("#define N 3")
     source = answering("sizeof(__half) * N", "#include <cuda_fp16.h>\n#include <extra.h>")

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pobi.containers import archive, bundle, elf, find_code
 from pobi.containers.code import DeviceCode
 from pobi.errors import InvalidPtxError, NoPtxError
-from pobi.jit import wire
+from pobi.jit import device_runtime, wire
 from pobi.jit.tasks import LARGEST_CHECKED_TEXT
 from pobi.ptx.index import build_index
 from pobi.ptx.linker import Linker
@@ -46,7 +46,11 @@ def link(code: memoryview) -> bytes:
     names, sources = reader.texts(), reader.blobs()
     if not sources:
         raise InvalidPtxError("there is nothing to link; add PTX, or an image that holds it")
-    linker = Linker([scan(read_source(source, name)) for name, source in zip(names, sources, strict=True)])
+    units = [scan(read_source(source, name)) for name, source in zip(names, sources, strict=True)]
+    if any(name in unit.symbols for unit in units for name in device_runtime.FUNCTIONS):
+        sources.append(device_runtime.PTX)
+        units.append(scan(read_source(device_runtime.PTX, device_runtime.NAME)))
+    linker = Linker(units)
     errors = [error for unit in linker.units for error in _undefined_references(linker, unit)]
     if errors:
         raise InvalidPtxError("\n".join(errors[:_MOST_ERRORS]))
@@ -64,6 +68,8 @@ def _modules(image: memoryview, origin: str) -> list[DeviceCode]:
     if start.startswith(elf.MAGIC):
         return list(elf.read_elf(image, origin))
     if start.startswith(archive.MAGIC):
+        if device_runtime.is_nvidias_library(image):
+            return []
         members = archive.read_members(image, origin)
         objects = [member for member in members if member[: len(elf.MAGIC)] == elf.MAGIC]
         return [module for member in objects for module in elf.read_elf(member, origin)]

@@ -60,6 +60,8 @@ def program_environment(
     environment["POBI_PYTHON"] = base.get("POBI_PYTHON") or sys.executable
     environment["LD_AUDIT"] = _auditors(base.get("LD_AUDIT", ""))
     environment["PYTHONPATH"] = _python_path(base.get("PYTHONPATH", ""))
+    # Triton builds a module against the driver's file, and looks for that without the dynamic loader.
+    environment["TRITON_LIBCUDA_PATH"] = str(library(AUDITOR_NAME).parent)
     tunables = base.get("GLIBC_TUNABLES", "")
     if _TLS_TUNABLE not in tunables:
         environment["GLIBC_TUNABLES"] = f"{tunables}:{_TLS_TUNABLE}={_TLS_RESERVE}".lstrip(":")

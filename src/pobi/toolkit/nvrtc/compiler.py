@@ -20,6 +20,8 @@ _ALL_ON_DEVICE = b"""\
 %s
 #pragma clang attribute pop
 """
+# The second marks the copies of NVIDIA's headers for small floats that Python packages carry.
+_TOOLKIT_HEADERS = ("cuda_runtime_api.h", "cuda_fp16.hpp")
 _PLACE = re.compile(r"(?m)^(.+?\(\d+\)) ?: ")
 _MISSING_FILE = re.compile(r"fatal error: '(.*)' file not found")
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
@@ -94,7 +96,7 @@ class _HeaderSearch:
 
 
 def _is_toolkit(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, "cuda_runtime_api.h"))
+    return any(os.path.exists(os.path.join(folder, name)) for name in _TOOLKIT_HEADERS)
 
 
 def _whole_source(program: Program, settings: Settings) -> bytes:
