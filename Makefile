@@ -128,5 +128,8 @@ fuzz: install
 	$(BIN)/python -m tests.fuzz ptx --seconds 600 $(ARGS)
 	$(BIN)/python -m tests.fuzz containers --seconds 600 $(ARGS)
 
+# Real workloads, each with what it must install.
+include $(wildcard benchmarks/*/targets.mk)
+
 clean:
 	rm -rf build .venv

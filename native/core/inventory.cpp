@@ -11,11 +11,6 @@
 namespace pobi {
 namespace {
 
-std::string environment(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value && *value ? value : fallback;
-}
-
 std::vector<std::string> split_list(const std::string& list) {
   std::vector<std::string> entries;
   for (size_t start = 0; start < list.size();) {
@@ -46,18 +41,6 @@ const DeviceInfo* find_by_uuid(const std::vector<DeviceInfo>& devices, const std
 }
 
 }  // namespace
-
-uint32_t chosen_capability() {
-  std::string text = environment("POBI_CAPABILITY", "8.0");
-  unsigned major = 0;
-  unsigned minor = 0;
-  char extra;
-  if (std::sscanf(text.c_str(), "%2u.%1u%c", &major, &minor, &extra) != 2 || major < 1 || major > 99) {
-    throw Error(Status::kInvalidValue,
-                "POBI_CAPABILITY is \"" + text + "\"; set it to a compute capability such as 8.0");
-  }
-  return major * 10 + minor;
-}
 
 // The first entry decides between indices and UUIDs, and the list ends at an entry that names no device.
 std::vector<DeviceInfo> visible_devices(const std::vector<DeviceInfo>& present) {

@@ -9,9 +9,6 @@
 
 namespace pobi {
 
-// POBI_CAPABILITY: 80 for 8.0.
-uint32_t chosen_capability();
-
 // Those that CUDA_VISIBLE_DEVICES names, in its order.
 std::vector<DeviceInfo> visible_devices(const std::vector<DeviceInfo>& present);
 

@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "core/capability.h"
 #include "core/context.h"
 #include "core/handles.h"
 #include "core/inventory.h"

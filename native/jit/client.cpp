@@ -1,5 +1,6 @@
 #include "jit/client.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "jit/cache.h"
@@ -32,7 +33,8 @@ class Code final : public ModuleCode {
     if (!index_) {
       copy_borrowed();
       if (module_.module.empty()) module_.module = digest(bundle_);
-      module_.capability = capability;
+      // Every capability below the oldest PTX chooses that, so they share their cache entries.
+      module_.capability = std::max(capability, oldest_ptx(bundle_));
       module_.task = Task::kIndex;
       index_ = decode_index(fetch(module_));
     }

@@ -40,7 +40,9 @@ struct EntryHeader {
   uint16_t version;
   uint32_t header_size;
   uint64_t payload_size;
-  char details[20];  // see pobi/containers/fatbin.py
+  char sizes[12];  // see pobi/containers/fatbin.py
+  uint32_t architecture;
+  uint32_t source_name_offset;
   uint32_t source_name_size;
   char more_details[24];
 };
@@ -106,7 +108,8 @@ uint64_t bundle_size(const BundleHeader& header, const std::string& origin) {
 
 class ImageCopier {
  public:
-  explicit ImageCopier(const std::string& origin) : origin_(origin) {}
+  explicit ImageCopier(const std::string& origin, bool keeps_ptx = true)
+      : origin_(origin), keeps_ptx_(keeps_ptx) {}
 
   std::string copy(const char* image) {
     if (probe_.starts_with(image, kWrapperMagic)) {
@@ -154,7 +157,7 @@ class ImageCopier {
     const bool has_ptx = std::any_of(entries.begin(), entries.end(), std::mem_fn(&Entry::is_ptx));
     std::string kept(sizeof header, '\0');
     for (const Entry& entry : entries) {
-      if (entry.is_ptx() || (!has_ptx && entry.has_line_information())) {
+      if (keeps_ptx_ && (entry.is_ptx() || (!has_ptx && entry.has_line_information()))) {
         kept += view(entry.start, entry.size);
       } else {
         kept += entry.emptied();
@@ -203,6 +206,7 @@ class ImageCopier {
   }
 
   const std::string& origin_;
+  const bool keeps_ptx_;
   MemoryProbe probe_;
   BundleBuilder bundle_;
 };
@@ -214,7 +218,44 @@ bool is_one_fatbin(std::string_view bytes) {
   return header.header_size <= bytes.size() && header.entries_size == bytes.size() - header.header_size;
 }
 
+// Takes up to `size` bytes from the front.
+std::string_view take(std::string_view& bytes, uint64_t size) {
+  const std::string_view taken = bytes.substr(0, size);
+  bytes.remove_prefix(taken.size());
+  return taken;
+}
+
+void add_ptx_architectures(std::string_view fatbin, std::vector<uint32_t>& found) {
+  take(fatbin, load_unaligned<FatbinHeader>(fatbin.data()).header_size);
+  while (fatbin.size() >= sizeof(EntryHeader)) {
+    const auto entry = load_unaligned<EntryHeader>(fatbin.data());
+    if (entry.header_size < sizeof entry) return;
+    if (entry.kind == kPtxEntry) found.push_back(entry.architecture);
+    take(fatbin, entry.header_size);
+    take(fatbin, entry.payload_size);
+  }
+}
+
 }  // namespace
+
+uint32_t oldest_ptx(std::string_view bundle) {
+  std::vector<uint32_t> found;
+  take(bundle, sizeof(BundleHeader));
+  while (bundle.size() >= sizeof(uint64_t)) {
+    const auto size = load_unaligned<uint64_t>(take(bundle, sizeof(uint64_t)).data());
+    const std::string_view image = take(bundle, size);
+    if (!is_one_fatbin(image)) return 0;
+    add_ptx_architectures(image, found);
+  }
+  return found.empty() ? 0 : *std::min_element(found.begin(), found.end());
+}
+
+uint32_t oldest_ptx_in_memory(const void* image) try {
+  const std::string origin;
+  return oldest_ptx(ImageCopier(origin, false).copy(static_cast<const char*>(image)));
+} catch (const Error&) {
+  return 0;
+}
 
 std::string bundle_from_memory(const void* image, const std::string& origin) {
   return ImageCopier(origin).copy(static_cast<const char*>(image));

@@ -2,7 +2,9 @@
 // to the worker. `pobi/containers/bundle.py` reads them. `origin` names the image in errors.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace pobi::jit {
 
@@ -10,5 +12,10 @@ namespace pobi::jit {
 std::string bundle_from_memory(const void* image, const std::string& origin);
 
 std::string bundle_from_bytes(std::string bytes, const std::string& origin);
+
+// The architecture of the oldest PTX in the fatbins of a bundle or of an image: 80 for compute_80, and 0 if
+// there is none or the image is damaged. Only headers are read.
+uint32_t oldest_ptx(std::string_view bundle);
+uint32_t oldest_ptx_in_memory(const void* image);
 
 }  // namespace pobi::jit

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <mutex>
 
+#include "core/capability.h"
 #include "core/immortal.h"
 #include "core/inventory.h"
 #include "devices/catalogue.h"

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <unordered_map>
 
+#include "core/capability.h"
 #include "core/memory.h"
 
 namespace pobi::runtime {
@@ -104,6 +105,7 @@ Symbol symbol_of(const void* variable) {
 }
 
 void** __cudaRegisterFatBinary(void* image) {
+  count_module(image);
   return &(new Binary{image, std::make_shared<Library>(jit::ModuleCode::borrow(image))})->image;
 }
 
@@ -113,6 +115,7 @@ void __cudaRegisterFatBinaryEnd(void**) {}
 void __cudaUnregisterFatBinary(void** handle) {
   if (in_forked_child()) return;
   std::unique_ptr<Binary> binary(&binary_of(handle));
+  discount_module(binary->image);
   remove_entries(*binary);
   binary->library->unload();
 }

@@ -42,10 +42,15 @@ int fail_library_call(const Failures& failures) {
   }
 }
 
-int refuse_missing(const Failures& failures, const char* library, const char* name) {
-  trace::record_missing(library, name, failures.not_supported);
+// The placeholder libraries call this.
+POBI_EXPORT long pobi_missing(const char* library, const char* name, long result) {
+  trace::record_missing(library, name, result);
   report(std::string(name) + " is not implemented");
-  return failures.not_supported;
+  return result;
+}
+
+int refuse_missing(const Failures& failures, const char* library, const char* name) {
+  return pobi_missing(library, name, failures.not_supported);
 }
 
 const char* current_call() { return call_in_progress; }

@@ -39,6 +39,8 @@ struct KernelArgument {
 
   explicit KernelArgument(const Array& array) : KernelArgument(array.data) {}
   explicit KernelArgument(const Scalar& scalar) : KernelArgument(scalar.argument) {}
+  explicit KernelArgument(const Number& number)
+      : data(Array(number).data), size(size_of(Array(number).type)) {}
 
   const void* data;
   size_t size;

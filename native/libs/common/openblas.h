@@ -87,15 +87,4 @@ class Fortran {
   void* function_;
 };
 
-// A number as Fortran takes it.
-class Number {
- public:
-  Number(Complex<double> value, Type type) : type_(type) { store_number({&room_, type}, value); }
-  operator Array() const { return {&room_, type_}; }
-
- private:
-  Complex<double> room_;
-  Type type_;
-};
-
 }  // namespace pobi::libs

@@ -109,6 +109,11 @@ void Queue::clear(void* to, size_t size) {
   if (size > 0) stream_->post(Fill{region(to), {size}, 0, 1});
 }
 
+void Queue::upload(void* to, const void* from, size_t size) {
+  const auto bytes = std::make_shared<std::string>(static_cast<const char*>(from), size);
+  if (size > 0) stream_->post(Copy{region(to), {bytes->data()}, {size}, bytes});
+}
+
 void Queue::wait() {
   stream_->check_not_captured();
   stream_->context.wait_for({stream_->submit(Wait{})});

@@ -63,6 +63,9 @@ class Queue {
   void copy(void* to, const void* from, size_t size);
   void clear(void* to, size_t size);
 
+  // Takes the host's bytes now, even for a graph.
+  void upload(void* to, const void* from, size_t size);
+
   void wait();
 
   Stream& stream() { return *stream_; }

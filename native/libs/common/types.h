@@ -102,6 +102,17 @@ struct ArrayList {
 Complex<double> load_number(Array from);
 void store_number(Array to, Complex<double> value);
 
+// A number in one of the element types, as Fortran or a kernel takes it.
+class Number {
+ public:
+  Number(Complex<double> value, Type type) : type_(type) { store_number({&room_, type}, value); }
+  operator Array() const { return {&room_, type_}; }
+
+ private:
+  Complex<double> room_;
+  Type type_;
+};
+
 // A scalar operand. One in the host's memory is copied, and one in device memory is read when the work runs.
 struct Scalar {
   ScalarArgument argument;  // what a kernel takes

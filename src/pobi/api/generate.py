@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from . import entries, headers, math_entries, math_table, table
+from . import entries, headers, math_entries, math_table, placeholders, table
 
 
 def generate() -> dict[str, str]:
@@ -28,7 +28,7 @@ def generate() -> dict[str, str]:
     for api in apis:
         files[f"{api.soname}.cpp"] = entries.library_source(api)
         files[f"{api.soname}.map"] = entries.version_script(api)
-    return files | dict(math_entries.files(math_table.math_libraries()))
+    return files | dict(math_entries.files(math_table.math_libraries())) | dict(placeholders.files())
 
 
 def main(folder: Path) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from .table import Api, Function, parse_function, read, read_rows, read_types
 
-NAMES = ("cublas", "cublaslt", "cufft", "curand", "cusolver", "cusparse")
+NAMES = ("cublas", "cublaslt", "cudnn", "cufft", "curand", "cusolver", "cusparse")
 
 # For each of BLAS's letters: the element's type, then the letter and the type of its real part.
 _ELEMENTS = {
