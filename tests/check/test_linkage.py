@@ -61,6 +61,7 @@ EXPECTED = {
     ("call", MISSING_CALL),
     ("call", "cudaFromTheFuture"),
     ("call", "cuGLGetDevices_v2"),
+    ("call", "cuFileRead"),
 }
 
 
