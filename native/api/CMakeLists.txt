@@ -11,7 +11,7 @@ set(outputs entries.cpp faces.h api_types.h driver_api_types.h runtime_api_types
 # NAME.VERSION, with the newest version of each name last.
 set(libraries cuda.1 nvidia-ml.1 cudart.12 cudart.13 nvrtc.12 nvrtc.13 nvJitLink.12 nvJitLink.13 cublas.12
               cublas.13 cublasLt.12 cublasLt.13 cufft.11 cufft.12 curand.10 cusolver.11 cusolver.12 cusparse.12
-              cudnn.9)
+              cudnn.9 nccl.2)
 # These have no headers, and no names for -l.
 set(placeholders cupti.12 cupti.13 cufile.0 cusparseLt.0 cudss.0 nvshmem_host.3)
 foreach(library ${libraries} ${placeholders})

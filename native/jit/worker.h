@@ -20,7 +20,8 @@ enum class Task : uint32_t {
   kSource,
   kGpuImage,
   kStore,
-  kSurvey
+  kSurvey,
+  kGlooBridge
 };
 
 struct Job {

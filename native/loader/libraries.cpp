@@ -15,13 +15,13 @@ namespace {
 // The first are in the order of `Library`. A name with no version gets the last that matches, which is the
 // newest.
 constexpr std::string_view kFileNames[] = {
-    "libcuda.so.1",        "libcudart.so.12",    "libcudart.so.13",    "libnvrtc.so.12",
-    "libnvrtc.so.13",      "libnvJitLink.so.12", "libnvJitLink.so.13", "libnvidia-ml.so.1",
-    "libcublas.so.12",     "libcublas.so.13",    "libcublasLt.so.12",  "libcublasLt.so.13",
-    "libcufft.so.11",      "libcufft.so.12",     "libcurand.so.10",    "libcusolver.so.11",
-    "libcusolver.so.12",   "libcusparse.so.12",  "libcudnn.so.9",      "libcupti.so.12",
-    "libcupti.so.13",      "libcufile.so.0",     "libcusparseLt.so.0", "libcudss.so.0",
-    "libnvshmem_host.so.3"};
+    "libcuda.so.1",         "libcudart.so.12",    "libcudart.so.13",    "libnvrtc.so.12",
+    "libnvrtc.so.13",       "libnvJitLink.so.12", "libnvJitLink.so.13", "libnvidia-ml.so.1",
+    "libcublas.so.12",      "libcublas.so.13",    "libcublasLt.so.12",  "libcublasLt.so.13",
+    "libcufft.so.11",       "libcufft.so.12",     "libcurand.so.10",    "libcusolver.so.11",
+    "libcusolver.so.12",    "libcusparse.so.12",  "libcudnn.so.9",      "libcupti.so.12",
+    "libcupti.so.13",       "libcufile.so.0",     "libcusparseLt.so.0", "libcudss.so.0",
+    "libnvshmem_host.so.3", "libnccl.so.2"};
 
 const char* base_name(const char* path) {
   const char* slash = strrchr(path, '/');

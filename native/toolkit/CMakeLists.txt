@@ -38,7 +38,7 @@ install_linker_script(lib64 libcudart.so "${runtime}")
 install_linker_script(lib64 libcudart_static.a "${runtime}")
 install_linker_script(lib64/stubs libcudart_static.a ../by-path/libcudart.so.13)
 
-foreach(name cublas cublasLt cufft curand cusolver cusparse)
+foreach(name cublas cublasLt cufft curand cusolver cusparse nccl)
   install_linker_script(lib64 lib${name}_static.a "-l${name}")
   install_linker_script(lib64/stubs lib${name}_static.a "-l${name}")
 endforeach()

@@ -21,6 +21,7 @@ HEADERS = {
     "curand": ["curand.h"],
     "cusolver": ["cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "cusolverSp_LOWLEVEL_PREVIEW.h"],
     "cusparse": ["cusparse.h"],
+    "nccl": ["nccl.h"],
 }
 each_library = pytest.mark.parametrize("library", math_libraries(), ids=lambda library: library.name)
 

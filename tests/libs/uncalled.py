@@ -7,7 +7,8 @@ from pobi.api.math_table import math_libraries
 
 
 def main(path):
-    rows = [row for library in math_libraries() for api in library.versions for row in api.functions.values()]
+    libraries = [library for library in math_libraries() if library.name != "nccl"]  # see tests/nccl
+    rows = [row for library in libraries for api in library.versions for row in api.functions.values()]
     implemented = {row.name for row in rows if row.implemented}
     uncalled = sorted(implemented - set(Path(path).read_text().split()))
     print(f"Tests make {len(implemented) - len(uncalled)} of the {len(implemented)} calls.", *uncalled)

@@ -11,7 +11,7 @@ from typing import Any
 
 from .table import Api, Function, parse_function, read, read_rows, read_types
 
-NAMES = ("cublas", "cublaslt", "cudnn", "cufft", "curand", "cusolver", "cusparse")
+NAMES = ("cublas", "cublaslt", "cudnn", "cufft", "curand", "cusolver", "cusparse", "nccl")
 
 # For each of BLAS's letters: the element's type, then the letter and the type of its real part.
 _ELEMENTS = {
@@ -54,7 +54,8 @@ def math_library(name: str) -> MathLibrary:
         functions = {row.name: row for row in _functions(rows, status, release)}
         if stale := missing.keys() & functions.keys():
             raise ValueError(f"math/{name}/library.toml lists as missing: {' '.join(sorted(stale))}")
-        versions.append(Api(name, soname, soname, status, about["constants"], types, functions | missing))
+        tag = soname if about.get("versioned", True) else None
+        versions.append(Api(name, soname, tag, status, about["constants"], types, functions | missing))
     needs = tuple(about.get("needs", ()))
     return MathLibrary(name, about["header"], about["prelude"], needs, about["failures"], tuple(versions))
 

@@ -1,11 +1,14 @@
 """Checks the libraries that a file needs and the calls that it imports."""
 
+import os
 from collections.abc import Iterator
 
 from pobi.binaries import nvidia
 from pobi.binaries.elf_file import ElfFile, Import
 from pobi.check import provided
 from pobi.check.report import Kind, Problem
+from pobi.errors import PobiError
+from pobi.jit import gloo
 
 _CALL_REMEDY = "Build or configure the program without the feature that makes the call."
 _NOT_IMPLEMENTED = "returns a not-supported error if it is called"
@@ -36,6 +39,16 @@ def uses_cuda(file: ElfFile) -> bool:
     if file.is_object:
         return any(_homes(call.name) or nvidia.family_of_call(call.name) for call in file.imports)
     return any(map(nvidia.identify, file.needed)) or any(_homes(call.name) for call in file.imports)
+
+
+def missing_gloo(file: ElfFile) -> list[str]:
+    """A note and no problem, because many programs that link NCCL never use a second rank."""
+    try:
+        if any(call.name.startswith("ncclCommInit") for call in file.imports):
+            gloo.find(os.environ.get("POBI_GLOO", ""))
+    except PobiError as error:
+        return [f"{file.origin} uses NCCL, and {error}."]
+    return []
 
 
 def missing_library(name: str, family: str, path: str) -> Problem:

@@ -13,7 +13,7 @@ from pobi.binaries.processes import ModuleAddress, Processes, Progress, forget_f
 from pobi.binaries.search import Search
 from pobi.check import gpu_code
 from pobi.check.gpu_code import Job, Result, check_module
-from pobi.check.linkage import check_imports, uses_cuda
+from pobi.check.linkage import check_imports, missing_gloo, uses_cuda
 from pobi.check.report import Kind, Problem, Report
 from pobi.check.screen import Screen
 from pobi.check.sources import Sources
@@ -96,6 +96,7 @@ class _Survey:
                 self.report.notes.append(f"{binary.path} has no table of sections, so it was not checked.")
             for problem in check_imports(file):
                 self.report.add(problem)
+            self.report.notes += missing_gloo(file)
             is_cuda |= check_static_runtime(file, self.report) or uses_cuda(file)
         modules = binary.modules()
         for number, module in enumerate(modules, 1):

@@ -6,10 +6,12 @@ import textwrap
 
 from pobi.cli.display import format_count, format_size, printable
 from pobi.devices import listing
-from pobi.devices.advice import advise, find_cards
+from pobi.devices.advice import advise, describe_rccl, find_cards
 from pobi.devices.default import candidates, why_never_default
 from pobi.devices.listing import AMD, CPU, OPENCL, Device, Findings
 from pobi.devices.verdicts import Verdicts
+from pobi.errors import PobiError
+from pobi.jit import gloo
 
 _HEADINGS = {CPU: "CPU", AMD: "AMD GPUs, through HIP", OPENCL: "OpenCL"}
 _WIDTH = 100
@@ -25,6 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
     for kind, found in findings.items():
         _show_kind(_HEADINGS[kind], found, verdicts)
     devices = [device for found in findings.values() for device in found.devices]
+
+    _show_collectives(findings[AMD])
 
     cards = find_cards()
     print("Hardware")
@@ -70,6 +74,17 @@ def _show_device(device: Device, verdicts: Verdicts) -> None:
         _say("It may flush subnormal floats to zero, where CUDA keeps them.", depth=2)
     if reason := why_never_default(device):
         _say(f"It is used only when named, because {reason}.", depth=2)
+
+
+def _show_collectives(amd: Findings) -> None:
+    print("NCCL")
+    try:
+        _say(f"Ranks talk through Gloo: {gloo.find(os.environ.get('POBI_GLOO', '')).library}")
+    except PobiError as error:
+        _say(f"Not available: {error}.")
+    if amd.devices:
+        _say(describe_rccl(amd.files, os.environ.get("POBI_RCCL_LIBRARY", "")))
+    print()
 
 
 def _describe_default(devices: list[Device], verdicts: Verdicts) -> str:

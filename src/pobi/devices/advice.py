@@ -58,6 +58,16 @@ def advise(
     return advice
 
 
+def describe_rccl(runtime_files: Sequence[str], chosen: str) -> str:
+    """It looks where `native/libs/nccl/rccl.cpp` does."""
+    if chosen == "none":
+        return "AMD GPUs pass their data through the host, as POBI_RCCL_LIBRARY says."
+    paths = [Path(chosen)] if chosen else [Path(name).with_name("librccl.so.1") for name in runtime_files]
+    if found := next((path for path in paths if path.is_file()), None):
+        return f"AMD GPUs pass their data through RCCL: {found}"
+    return "AMD GPUs pass their data through the host. To avoid that, install `rccl` beside the HIP runtime."
+
+
 def _access_advice(root: Path) -> list[str]:
     files = [*root.glob("dev/kfd"), *sorted(root.glob("dev/dri/renderD*"))]
     closed = [f"/{path.relative_to(root)}" for path in files if not os.access(path, os.R_OK | os.W_OK)]

@@ -23,6 +23,7 @@ class Task(IntEnum):
     GPU_IMAGE = 7
     STORE = 8  # keep what a driver has compiled
     SURVEY = 9
+    GLOO_BRIDGE = 10
 
 
 class Status(IntEnum):

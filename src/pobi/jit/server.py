@@ -17,6 +17,7 @@ _STATUSES = {
     InvalidImageError: Status.INVALID_IMAGE,
     NoPtxError: Status.NO_PTX,
 }
+_LONE_TASKS = (Task.LINK_INPUT, Task.LINK, Task.SOURCE, Task.STORE, Task.SURVEY, Task.GLOO_BRIDGE)
 # Past either limit the least recently used modules are closed. Their clients can send them again.
 _MAX_OPEN_MODULES = 64
 _MAX_OPEN_TEXT = 256 << 20
@@ -51,7 +52,7 @@ class Server:
         """Nothing means that the request must come again with its code."""
         if request.job.task is Task.IDENTIFY:
             return Result(self._identity.encode())
-        if request.job.task in (Task.LINK_INPUT, Task.LINK, Task.SOURCE, Task.STORE, Task.SURVEY):
+        if request.job.task in _LONE_TASKS:
             return _perform_alone(request) if request.code else None
         module = self._open(request)
         return Result(module.perform(request.job)) if module else None
@@ -86,6 +87,10 @@ def _perform_alone(request: Request) -> Result:
         from pobi.devices.survey import answer_survey
 
         return answer_survey(request.code)
+    if request.job.task is Task.GLOO_BRIDGE:
+        from pobi.jit.gloo import answer_bridge_request
+
+        return answer_bridge_request(request.code)
     if request.job.task is Task.SOURCE:
         from pobi.toolkit.nvrtc import answer_request
 

@@ -21,7 +21,7 @@ from pobi.toolkit.nvcc.request import Request, native_architecture
 FORMAT_VERSION = 1
 
 _DEFAULT_OPTIONS = ("-O2", "--extended-lambda", "--expt-relaxed-constexpr")
-_LIBRARY_NAMES = "cuda nvrtc nvJitLink cublas cublasLt cudnn cufft curand cusolver cusparse"
+_LIBRARY_NAMES = "cuda nvrtc nvJitLink cublas cublasLt cudnn cufft curand cusolver cusparse nccl"
 _LIBRARIES = ("-Xlinker=--as-needed", *(f"-l{name}" for name in _LIBRARY_NAMES.split()))
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 _CLOCK_TICK = 0.02  # seconds; the kernel stamps files with a clock that may lag by this much
