@@ -1,10 +1,12 @@
 """Whole programs: several devices and processes, and what they find installed."""
 
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from benchmarks.distributed import namespaces
 from pobi.home import home
 from tests.emulator import building
 from tests.support import amd
@@ -65,6 +67,23 @@ def test_a_gloo_that_the_program_exports_is_not_used(program, needs_gloo, tmp_pa
     source += "gloo::Context::Context(int, int, int) { __builtin_trap(); }"
     library = cxx(source, tmp_path / "libother.so", "-shared", "-fPIC")
     assert on_devices(program, 2, LD_PRELOAD=library).stdout == "PASS\n"
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not namespaces.are_possible(), reason="network namespaces need root and `ip`")
+def test_two_hosts_find_their_interface_and_notice_when_it_falls_silent(needs_gloo, monkeypatch):
+    with namespaces.two_hosts() as hosts:
+        monkeypatch.delenv("NCCL_SOCKET_IFNAME")
+        monkeypatch.setenv("NCCL_COMM_ID", f"{hosts[0].address}:29400")
+        command = ["timeout", "200", sys.executable, "-m", "tests.nccl.on_host"]
+        options = {"stdout": subprocess.PIPE, "text": True, "cwd": HERE.parents[1]}
+        ranks = [
+            subprocess.Popen(host.command(*command, str(at)), **options) for at, host in enumerate(hosts)
+        ]
+        sums = [rank.stdout.readline() for rank in ranks]
+        hosts[1].configure(f"link set {namespaces.INTERFACE} down")
+        ends = [(rank.communicate()[0], rank.returncode) for rank in ranks]
+    assert (sums, ends) == (["3\n"] * 2, [("ncclRemoteError\n", 0)] * 2)
 
 
 @pytest.mark.full

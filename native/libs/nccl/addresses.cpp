@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
-#include <net/if.h>
+#include <linux/if.h>
 #include <netdb.h>
 
 #include <cstring>
@@ -29,8 +29,9 @@ Address copy_of(const sockaddr& given) {
   return address;
 }
 
+// A link that has just come up has its carrier a second before Linux calls it running.
 bool is_usable(const ifaddrs& entry, const std::string& family) {
-  if (!entry.ifa_addr || !(entry.ifa_flags & IFF_RUNNING)) return false;
+  if (!entry.ifa_addr || !(entry.ifa_flags & (IFF_RUNNING | IFF_LOWER_UP))) return false;
   if (entry.ifa_addr->sa_family == AF_INET) return family != "AF_INET6";
   if (entry.ifa_addr->sa_family != AF_INET6 || family == "AF_INET") return false;
   const Address address = copy_of(*entry.ifa_addr);
