@@ -12,6 +12,7 @@ from pobi.home import home
 from tests.support.programs import cxx, link_flags, run
 
 APIS = catalogue.libraries()
+UNVERSIONED = ("libcuda.", "libnvidia-ml.", "libnccl.", "libcufile.", "libcusparseLt.", "libcudss.")
 NOT_SUPPORTED = 801
 
 
@@ -41,7 +42,8 @@ def test_a_library_exports_its_table_and_nothing_else(api):
     names, versions, _ = dynamic_section(api.soname)
     symbols = {symbol for function in api.functions.values() for symbol in function.symbols}
     assert names == symbols | {alias for symbol in symbols for alias in api.aliases(symbol)}
-    assert versions == (set() if api.name in ("driver", "nvml") else {api.soname})
+    expected = {api.soname, "NVSHMEM"} if "nvshmem" in api.soname else {api.soname}
+    assert versions == (set() if api.soname.startswith(UNVERSIONED) else expected)
 
 
 def test_the_core_keeps_its_cxx_library_to_itself():
