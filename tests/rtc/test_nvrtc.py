@@ -1,5 +1,6 @@
 import ctypes
 import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -134,6 +135,33 @@ def test_the_dialect_has_its_few_library_parts_and_leaves_the_rest_to_the_progra
     assert Program(source).compile() == "COMPILATION"
 
 
+def test_kernels_may_be_declared_again_when_device_is_the_default():
+    header = "template <class T> __global__ void fill(T* out);  // __global__"
+    source = """
+    #include "fill.h"
+    #define KERNEL \\
+        __global__ void
+    int seven() { return 7; }
+    template <class T> __global__ void fill(T* out /* { */) { *out = 1; }
+    template <> __global__ void fill<int>(int* out) { *out = seven(); }
+    template __global__ void fill<float>(float*);
+    int eight() { return sizeof("__global__;") - 4; }
+    extern "C" KERNEL answer(int* out) { *out = eight(); }"""
+    program = Program(source, headers={"fill.h": header}, expressions=["fill<int>"]).built("-default-device")
+    assert (program.answer(program.lowered("fill<int>")), program.answer()) == (7, 8)
+
+
+def test_nvccs_dialect_is_mended():
+    source = """// 中文
+    struct Counter { __device__ Counter() : count(1) {} int count; };
+    extern "C" __global__ void answer(int* out) {
+      __shared__ Counter counters[4];
+      asm("mov.u32 %0, %laneid;" : "=r"(counters[1].count));
+      *out = counters[1].count + 5;
+    }"""
+    assert Program(source).built().answer() == Program(source).built("-default-device").answer() == 5
+
+
 def test_results_are_cached_until_a_header_changes(tmp_path):
     script = f"""
 from tests.rtc.libraries import Program
@@ -176,6 +204,16 @@ def test_another_toolkits_headers_give_way_to_ours(tmp_path, mark):
     (tmp_path / "extra.h").write_text("#define N 3")
     source = answering("sizeof(__half) * N", "#include <cuda_fp16.h>\n#include <extra.h>")
     assert Program(source).built(f"--include-path={tmp_path}").answer() == 6
+
+
+def test_a_programs_own_cccl_compiles_quietly_beside_another_toolkit(tmp_path):
+    (tmp_path / "cuda_runtime_api.h").touch()
+    for name in ("cuda_fp6.h", "cuda_fp4.h"):
+        (tmp_path / name).write_text("#error only for nvcc")
+    cccl = shutil.copytree(clang.include_folders()[1], tmp_path / "cccl", copy_function=os.symlink)
+    source = answering("cuda::std::numeric_limits<char>::max()", "#include <cuda/std/limits>")
+    program = Program(source).built(f"-I{cccl}", f"-I{tmp_path}")
+    assert (program.log, program.answer()) == ("", 127)
 
 
 def test_threads_compile_at_once():

@@ -10,19 +10,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pobi.toolkit import clang
-from pobi.toolkit.nvrtc import memory_files, names, statics
+from pobi.toolkit.nvrtc import default_device, memory_files, names, statics
 from pobi.toolkit.nvrtc.memory_files import MemoryFiles
 from pobi.toolkit.nvrtc.options import Settings
 
-_ALL_ON_DEVICE = b"""\
-#pragma clang force_cuda_host_device begin
-#pragma clang attribute push(__attribute__((device)), apply_to = variable(is_global))
-%s
-#pragma clang attribute pop
-"""
 # The second marks the copies of NVIDIA's headers for small floats that Python packages carry.
 _TOOLKIT_HEADERS = ("cuda_runtime_api.h", "cuda_fp16.hpp")
-_PLACE = re.compile(r"(?m)^(.+?\(\d+\)) ?: ")
+# Programs bring their own CCCL, about which NVIDIA's compiler has nothing to say.
+_QUIET_CCCL = [f"--system-header-prefix={folder}/" for folder in ("cuda", "cub", "thrust", "nv")]
+_PRELUDE = "<NVRTC>"  # what messages call the lines before the program's
+_PLACE = re.compile(r"(?m)^(\S.*?):(\d+):\d+: (?=(?:fatal error|error|warning|note|remark): )")
 _MISSING_FILE = re.compile(r"fatal error: '(.*)' file not found")
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
 
@@ -46,19 +43,31 @@ class Compiled:
 
 def compile_program(program: Program, settings: Settings) -> Compiled:
     """Raises CompileError or OptionError."""
+    try:
+        return _compile(program, settings)
+    except clang.CompileError as error:
+        if not (settings.is_device_default and default_device.is_about_kernels(error.log)):
+            raise
+    headers = {name: default_device.exempt_kernels(text) for name, text in program.headers.items()}
+    return _compile(
+        replace(program, text=default_device.exempt_kernels(program.text), headers=headers), settings
+    )
+
+
+def _compile(program: Program, settings: Settings) -> Compiled:
     options = settings.for_clang()
     search = _HeaderSearch(program, settings)
     with contextlib.closing(MemoryFiles()) as memory:
         for name, text in program.headers.items():
             memory.show(name, _named(name, text))
-        source = memory.create(_whole_source(program, settings))
+        source = _whole_source(program, settings).decode(errors="surrogateescape")
         dependency_file = memory.create()
         arguments = [*options.arguments, *search.clang_arguments(), *memory.clang_arguments()]
-        arguments += ["-fdiagnostics-format=msvc", "-fno-show-column", "-Wno-pragma-clang-attribute"]
+        arguments += ["-Wno-pragma-clang-attribute", *_QUIET_CCCL]
         arguments += [*_listing(dependency_file), f"-cuid={_identity(program, settings)}"]
         arguments.append(f"-fdebug-compilation-dir={program.working_folder}")
         try:
-            ir = clang.compile_to_device_ir(Path(source), replace(options, arguments=tuple(arguments)))
+            ir = clang.compile_to_device_ir(source, replace(options, arguments=tuple(arguments)), _PRELUDE)
         except clang.CompileError as error:
             raise clang.CompileError(_as_nvrtc_says(error.log)) from None
         read = [path for path in _listed_files(dependency_file) if not memory.holds(path)]
@@ -103,8 +112,8 @@ def _whole_source(program: Program, settings: Settings) -> bytes:
     includes = "".join(f'#include "{header}"\n' for header in settings.every("pre-include"))
     # The empty line ends the program's last one, even after a backslash.
     source = _named("--pre-include", os.fsencode(includes)) + _named(program.name, program.text) + b"\n\n"
-    if settings.is_on("device-as-default-execution-space"):
-        source = _ALL_ON_DEVICE % source
+    if settings.is_device_default:
+        source = default_device.put_on_device(source)
     if not settings.is_on("pobi-standard-library"):
         source = b"#include <pobi/nvrtc_builtins.h>\n" + source
     return source + os.fsencode(names.anchors(program.name_expressions))
@@ -134,5 +143,5 @@ def _listed_files(path: str) -> list[str]:
 
 def _as_nvrtc_says(log: str) -> str:
     """Jitify and its kin read the log to learn which header to supply, and where it is included."""
-    log = _PLACE.sub(r"\1: ", log).replace(f"{memory_files.FOLDER}/", "")
+    log = _PLACE.sub(r"\1(\2): ", log).replace(f"{memory_files.FOLDER}/", "")
     return _MISSING_FILE.sub(r'catastrophic error: cannot open source file "\1"', log)

@@ -119,6 +119,10 @@ class Settings:
     def wants_cubin(self) -> bool:
         return self.last("gpu-architecture", "").startswith("sm_")
 
+    @property
+    def is_device_default(self) -> bool:
+        return self.is_on("device-as-default-execution-space")
+
     def include_folders(self, working_folder: str) -> list[str]:
         return [os.path.join(working_folder, _unquoted(folder)) for folder in self.every("include-path")]
 
