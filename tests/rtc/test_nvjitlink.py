@@ -50,6 +50,16 @@ def test_our_lto_ir_is_linked(tmp_path):
     assert answer_of_image(linker.output("LinkedCubin"), tmp_path) == 8
 
 
+def test_a_void_function_may_be_declared_with_a_result(linker, tmp_path):
+    for source in (
+        'extern "C" { __device__ void* set(int*); __global__ void answer(int* out) { set(out); } }',
+        'extern "C" __device__ void set(int* out) { *out = 9; }',
+    ):
+        assert linker.add(Linker.LTOIR, Program(source).built("-dlto").output("LTOIR"), "") == "SUCCESS"
+    assert linker.call("Complete") == "SUCCESS"
+    assert answer_of_image(linker.output("LinkedCubin"), tmp_path) == 9
+
+
 def test_an_undefined_symbol_is_named(linker):
     linker.add(Linker.PTX, USES, "uses.ptx")
     assert linker.call("Complete") != "SUCCESS"

@@ -9,6 +9,7 @@ import pytest
 
 import pobi
 from pobi.home import home
+from pobi.python_api.driver import open_library
 from pobi.toolkit import clang
 from pobi.toolkit.nvrtc.options import OptionError, read_options
 from tests.rtc.libraries import Program, answer_of, answer_of_image
@@ -154,6 +155,8 @@ def test_kernels_may_be_declared_again_when_device_is_the_default():
 def test_nvccs_dialect_is_mended():
     source = """// 中文
     struct Counter { __device__ Counter() : count(1) {} int count; };
+    #define IS_FIRST(type, member) !(&(((type*) 0)->member))
+    static_assert(IS_FIRST(Counter, count) && !IS_FIRST(int2, y), "");
     extern "C" __global__ void answer(int* out) {
       __shared__ Counter counters[4];
       asm("mov.u32 %0, %laneid;" : "=r"(counters[1].count));
@@ -214,6 +217,16 @@ def test_a_programs_own_cccl_compiles_quietly_beside_another_toolkit(tmp_path):
     source = answering("cuda::std::numeric_limits<char>::max()", "#include <cuda/std/limits>")
     program = Program(source).built(f"-I{cccl}", f"-I{tmp_path}")
     assert (program.log, program.answer()) == ("", 127)
+
+
+@pytest.mark.parametrize(("release", "oldest"), [(12, 50), (13, 75)])
+def test_each_library_lists_the_architectures_of_its_release(release, oldest):
+    library, count = open_library(f"libnvrtc.so.{release}"), ctypes.c_int()
+    assert library.nvrtcGetNumSupportedArchs(ctypes.byref(count)) == 0
+    listed = (ctypes.c_int * count.value)()
+    assert library.nvrtcGetSupportedArchs(listed) == 0
+    assert (listed[0], listed[-1]) == (oldest, 121)
+    assert set(listed) <= set(clang.ARCHITECTURES)
 
 
 def test_threads_compile_at_once():

@@ -6,8 +6,11 @@
 namespace pobi::nvrtc {
 namespace {
 
-constexpr int kArchitectures[] = {50, 52, 53, 60, 61,  62,  70,  72,  75,  80, 86,
-                                  87, 88, 89, 90, 100, 101, 103, 110, 120, 121};
+// Either library compiles for all of these. Each lists those of its release, because programs pass them on to
+// that release's other tools.
+constexpr int kArchitectures12[] = {50, 52, 53, 60, 61,  62,  70,  72,  75, 80,
+                                    86, 87, 89, 90, 100, 101, 103, 120, 121};
+constexpr int kArchitectures13[] = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121};
 
 // pobi makes no precompiled headers. Programs can read back what they set.
 std::atomic<size_t> pch_heap_size{256 << 20};
@@ -72,9 +75,14 @@ void cuda12::nvrtcVersion(int* major, int* minor) {
   *minor = 9;
 }
 
-void nvrtcGetNumSupportedArchs(int* count) { *count = std::size(kArchitectures); }
+void nvrtcGetNumSupportedArchs(int* count) { *count = std::size(kArchitectures13); }
 void nvrtcGetSupportedArchs(int* architectures) {
-  std::memcpy(architectures, kArchitectures, sizeof kArchitectures);
+  std::memcpy(architectures, kArchitectures13, sizeof kArchitectures13);
+}
+
+void cuda12::nvrtcGetNumSupportedArchs(int* count) { *count = std::size(kArchitectures12); }
+void cuda12::nvrtcGetSupportedArchs(int* architectures) {
+  std::memcpy(architectures, kArchitectures12, sizeof kArchitectures12);
 }
 
 void nvrtcCreateProgram(nvrtcProgram* handle, const char* text, const char* name, int header_count,

@@ -58,7 +58,8 @@
 #define CCCL_DISABLE_NVTX
 #endif
 
-/* pobi has no cuda_fp6.h or cuda_fp4.h. CCCL would take another toolkit's, which do not fit our cuda_fp8.h. */
+/* pobi has no cuda_fp6.h or cuda_fp4.h. CCCL would take another toolkit's, which do not fit our cuda_fp8.h.
+ */
 #ifndef CCCL_DISABLE_NVFP6_SUPPORT
 #define CCCL_DISABLE_NVFP6_SUPPORT
 #endif

@@ -18,6 +18,7 @@ _STRING = re.compile(r'"(?:[^"\\\n]|\\.)*"')
 _SPACED_LAUNCH = re.compile(r"(?<!operator)(?<!operator )(< *< *<)([^;<][^;]*?)(> *> *>)(?=\s*\()")
 _SHARED_DECLARATION = re.compile(r"(?:static +)?__shared__ +(?:static +)?")
 _SOLE_DECLARATOR_END = re.compile(r"(\w+)\s*(?:\[[^\];]*\]\s*)*;")
+_NULL_MEMBER = re.compile(r"& *(\( *)?\( *\( *([\w:<>, ]+?) *\* *\) *0 *\) *-> *([\w.]+)(?(1) *\))")
 
 
 def repair(log: str, edited: dict[str, str], standard_input: str) -> str:
@@ -126,6 +127,13 @@ def _shift_every_bit_out(text: str, at: int) -> str:
     return f"{text[:at]}<< ::__pobi::wide_shift() {text[at:]}"
 
 
+def _use_offsetof(text: str, at: int) -> str:
+    """&((T*)0)->member is a constant to nvcc. It serves as a number or a truth, as an offset can."""
+    start = _line_start(text, at)
+    line, ending, rest = text[start:].partition("\n")
+    return text[:start] + _NULL_MEMBER.sub(r"__builtin_offsetof(\2, \3)", line) + ending + rest
+
+
 # By the start of clang's message. Each takes a text and an offset, and leaves what it does not recognise.
 _REPAIRS: dict[str, Callable[[str, int], str]] = {
     "invalid % escape in inline assembly": _double_percent_signs,
@@ -135,5 +143,6 @@ _REPAIRS: dict[str, Callable[[str, int], str]] = {
     "expected a for, while, or do-while loop to follow '#pragma unroll'": _drop_stray_unroll,
     "__shared__ variable '": _drop_dynamic_shared_size,
     "initialization is not supported for __shared__": _skip_shared_constructor,
+    "static assertion expression is not an integral constant": _use_offsetof,
     "shift count >= width of type": _shift_every_bit_out,
 }

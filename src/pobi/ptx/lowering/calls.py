@@ -92,6 +92,9 @@ def call(code: Emitter, form: Form) -> None:
     site = _CallSite(results, _pop_list(rest))
     if isinstance(callee, Name) and not rest:
         function = _resolve_function(code, callee)
+        if function.source is not code.declaration.source and not function.signature.results:
+            # Numba declares a result for C's void functions, and never reads it. Linking LTO IR allows that.
+            site.results = []
         _emit_call(code, site, function, _read_arguments(code, site, function.signature))
     elif isinstance(callee, Register) and len(rest) == 1 and isinstance(rest[0], Name):
         _emit_indirect_call(code, site, code.read(callee, Type.I64), rest[0])
