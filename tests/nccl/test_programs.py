@@ -56,6 +56,13 @@ def test_a_check_passes_and_notes_that_gloo_is_missing(program, tmp_path):
 
 
 @pytest.mark.full
+def test_a_replay_leaves_collectives_out(program, tmp_path):
+    assert run_on_pobi(program, "devices", flags=["--trace", tmp_path / "trace"]).stdout == "PASS\n"
+    result = pobi("replay", tmp_path / "trace")
+    assert "ncclGroupEnd: it needs the other ranks" in result.stdout + result.stderr
+
+
+@pytest.mark.full
 def test_the_doctor_says_where_gloo_is_or_how_to_get_it(needs_gloo, tmp_path):
     assert str(needs_gloo.library) in pobi("doctor").stdout
     result = pobi("doctor", env={"POBI_GLOO": tmp_path})

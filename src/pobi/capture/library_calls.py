@@ -63,6 +63,8 @@ class LibraryCalls:
         """Why the call cannot be made again, if it cannot."""
         if _entry_point(call.function.library, call.function.name) is None:
             return "pobi does not have it"
+        if call.function.library == "nccl":
+            return "it needs the other ranks"
         if call.works > 1:
             return "it works in several steps"
         for argument in call.arguments:
