@@ -22,10 +22,17 @@ build/triton/installed: build/torch/installed
 test-cupy: install build/cupy/installed
 	CUPY_CACHE_IN_MEMORY=1 $(BIN)/pobi run -- build/cupy/bin/python -m benchmarks.python_stack.cupy_checks $(ARGS)
 
+TRITON_CHECKS = TRITON_HOME="$(CURDIR)/build/triton/cache" \
+	TORCHINDUCTOR_CACHE_DIR="$(CURDIR)/build/triton/cache/$(1)" \
+	$(BIN)/pobi run -- $(1)/bin/python -m benchmarks.python_stack.triton_checks $(ARGS)
+
+# conda-forge's Triton as `pobi run` sets it up, and then PyPI's with the assembler of NVIDIA's that it ships.
 test-triton: install build/triton/installed
 	rm -rf build/triton/cache
-	TRITON_HOME="$(CURDIR)/build/triton/cache" TORCHINDUCTOR_CACHE_DIR="$(CURDIR)/build/triton/cache" \
-		$(BIN)/pobi run -- build/triton/bin/python -m benchmarks.python_stack.triton_checks $(ARGS)
+	$(call TRITON_CHECKS,build/torch)
+	tools=$$(echo "$(CURDIR)"/build/triton/lib/python3.*/site-packages/triton/backends/nvidia/bin); \
+		TRITON_PTXAS_PATH="$$tools/ptxas" TRITON_PTXAS_BLACKWELL_PATH="$$tools/ptxas-blackwell" \
+		$(call TRITON_CHECKS,build/triton)
 
 test-numba: install build/numba/installed
 	CUPY_CACHE_IN_MEMORY=1 $(BIN)/pobi run --cpu-devices 2 -- \

@@ -5,6 +5,7 @@
 # lib64/by-path, and the names for -l are linker scripts that lead there.
 
 install(PROGRAMS nvcc DESTINATION bin)
+install(PROGRAMS nvcc DESTINATION bin RENAME ptxas)
 
 function(install_linker_script folder name inputs)
   set(script ${CMAKE_CURRENT_BINARY_DIR}/${folder}/${name})

@@ -57,10 +57,17 @@ def test_the_environment_gains_only_what_pobi_needs():
     given = {name.encode(): value.encode() for name, value in given.items()} | {b"ODD": b"\xff = x"}
     output = subprocess.run([*POBI, "run", "env", "-0"], env=given, capture_output=True).stdout
     seen = dict(entry.split(b"=", 1) for entry in output.split(b"\0")[:-1])
-    added = b"LD_AUDIT GLIBC_TUNABLES POBI_PYTHON PYTHONPATH TRITON_LIBCUDA_PATH"
-    assert seen.keys() - given.keys() == set(added.split())
-    assert os.path.isfile(seen[b"TRITON_LIBCUDA_PATH"] + b"/libcuda.so.1")
+    added = {name for name in seen.keys() - given.keys() if not name.startswith(b"TRITON_")}
+    assert added == {b"LD_AUDIT", b"GLIBC_TUNABLES", b"POBI_PYTHON", b"PYTHONPATH"}
     assert seen.items() >= given.items()
+
+
+def test_triton_is_told_of_our_files_unless_the_user_chose_others():
+    environment = program_environment({"TRITON_PTXAS_PATH": "/their/ptxas"})
+    assert environment["TRITON_PTXAS_PATH"] == "/their/ptxas"
+    assert os.access(environment["TRITON_PTXAS_BLACKWELL_PATH"], os.X_OK)
+    assert "libcuda.so.1" in os.listdir(environment["TRITON_LIBCUDA_PATH"])
+    assert "cuda.h" in os.listdir(environment["TRITON_CUDART_PATH"])
 
 
 def test_other_auditors_and_tunables_stay_and_nesting_adds_nothing():

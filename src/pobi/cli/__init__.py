@@ -13,6 +13,7 @@ from pobi.errors import PobiError
 _COMMANDS = {
     "run": "run a CUDA program on pobi, or build and run a .cu file",
     "nvcc": "compile and link CUDA C++, with nvcc's options",
+    "ptxas": "wrap PTX as a cubin, for compilers that run ptxas",
     "check": "say what in a program will not run, without running it",
     "precompile": "compile a program's kernels into the cache before it runs",
     "devices": "list the devices that programs can run on",
@@ -67,6 +68,10 @@ def _dispatch(words: list[str]) -> int:
         from pobi.toolkit import nvcc
 
         return nvcc.main(words[1:])
+    if words[:1] == ["ptxas"]:
+        from pobi.toolkit import ptxas
+
+        return ptxas.main(words[1:])
 
     parser = argparse.ArgumentParser(
         prog="pobi",

@@ -6,12 +6,20 @@ import sys
 from collections.abc import Mapping
 
 from pobi.errors import PobiError
-from pobi.home import library
+from pobi.home import home, library
 
 AUDITOR_NAME = "libpobi_loader.so"
 
 # Python modules that take the place of NVIDIA's in the program's own interpreter.
 STAND_INS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "stand_ins")
+
+# Triton builds a module against the driver and runs an assembler, and has its own ways of finding them.
+_TRITON_PLACES = {
+    "TRITON_LIBCUDA_PATH": "lib64",
+    "TRITON_CUDART_PATH": "include",
+    "TRITON_PTXAS_PATH": "bin/ptxas",
+    "TRITON_PTXAS_BLACKWELL_PATH": "bin/ptxas",
+}
 
 _MOST_CPU_DEVICES = 16
 
@@ -60,8 +68,8 @@ def program_environment(
     environment["POBI_PYTHON"] = base.get("POBI_PYTHON") or sys.executable
     environment["LD_AUDIT"] = _auditors(base.get("LD_AUDIT", ""))
     environment["PYTHONPATH"] = _python_path(base.get("PYTHONPATH", ""))
-    # Triton builds a module against the driver's file, and looks for that without the dynamic loader.
-    environment["TRITON_LIBCUDA_PATH"] = str(library(AUDITOR_NAME).parent)
+    for name, place in _TRITON_PLACES.items():
+        environment[name] = base.get(name) or str(home() / place)
     tunables = base.get("GLIBC_TUNABLES", "")
     if _TLS_TUNABLE not in tunables:
         environment["GLIBC_TUNABLES"] = f"{tunables}:{_TLS_TUNABLE}={_TLS_RESERVE}".lstrip(":")

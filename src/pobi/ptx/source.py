@@ -51,7 +51,7 @@ def quote(text: str) -> str:
 def read_source(content: bytes | str, label: str) -> Source:
     if len(content) > limits.SOURCE_BYTES:
         raise InvalidPtxError(f"{label} is over {limits.SOURCE_BYTES} bytes long; split it into modules")
-    text = content if isinstance(content, str) else _decode(content)
+    text = content if isinstance(content, str) else decode(content)
     # The driver API takes PTX as a C string, and fatbins pad it with zeros.
     text = text.partition("\0")[0].removeprefix("\ufeff")
     if "\r" in text:
@@ -106,7 +106,7 @@ def _unescape(string: str) -> str:
         return raw.decode("latin-1")
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     for mark, encoding in _MARKED_ENCODINGS:
         if content.startswith(mark):
             return content.decode(encoding, "replace")
