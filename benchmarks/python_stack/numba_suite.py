@@ -28,14 +28,19 @@ def main() -> int:
     options = _parse_options()
     options.folder.mkdir(parents=True, exist_ok=True)
     journal = Journal(options.folder.resolve() / f"{options.sample or 'all'}.jsonl")
+    if not options.report:
+        _run(journal, options)
+    return 0 if _report(journal) >= GOAL else 1
+
+
+def _run(journal: Journal, options: argparse.Namespace) -> None:
     if options.restart:
         journal.path.unlink(missing_ok=True)
     again = journal.having("started") + (journal.having("failed") if options.retry else [])
     # A file that could not be collected has no test's name.
     journal.add(*(Record(record.test, "waiting") for record in again if "::" in record.test))
-    while not options.report and (journal.having("waiting") or not journal.read()):
+    while journal.having("waiting") or not journal.read():
         _run_until_it_stops(journal, options)
-    return 0 if _report(journal) >= GOAL else 1
 
 
 def _parse_options() -> argparse.Namespace:
