@@ -34,6 +34,7 @@ test-triton: install build/triton/installed
 		TRITON_PTXAS_PATH="$$tools/ptxas" TRITON_PTXAS_BLACKWELL_PATH="$$tools/ptxas-blackwell" \
 		$(call TRITON_CHECKS,build/triton)
 
+# Some tests import CuPy, which would otherwise raise the capability for whichever run includes them.
 test-numba: install build/numba/installed
-	CUPY_CACHE_IN_MEMORY=1 $(BIN)/pobi run --cpu-devices 2 -- \
+	CUPY_CACHE_IN_MEMORY=1 $(BIN)/pobi run --cpu-devices 2 --capability "$${POBI_CAPABILITY:-8.0}" -- \
 		build/numba/bin/python -m benchmarks.python_stack.numba_suite $(ARGS)
