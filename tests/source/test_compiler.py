@@ -12,6 +12,7 @@ from pobi.ir import interpreter
 from pobi.ir.parser import parse_program
 from pobi.targets.gpu.options import GpuOptions
 from pobi.targets.source.opencl import compile_kernel
+from pobi.toolkit import clang
 from tests.ptx.harness import Device, kernel
 from tests.source.test_agreement import output_of
 from tests.support import opencl
@@ -121,3 +122,13 @@ def test_ordered_accesses_in_each_version_of_the_language(version):
       exit
     }"""
     assert output_of(opencl.run_as_gpu, text, version=version) == output_of(interpreter.run, text)
+
+
+@pytest.mark.parametrize(("scope", "level"), [("block", "cta"), ("device", "gl"), ("system", "sys")])
+def test_a_fence_keeps_its_scope_on_nvidias_driver(scope, level):
+    """There `mem_fence` orders only what the block sees. clang stands in for that driver's compiler."""
+    command = [*clang.executable(), "--target=nvptx64-nvidia-nvcl", "-nogpulib", "-cl-std=CL1.2", "-O2", "-S"]
+    command += ["-cl-no-stdinc", "-Duchar=unsigned char", "-Duint=unsigned", "-Dulong=unsigned long"]
+    source = compiled(f"fence.seq_cst.{scope}").code.decode()
+    ptx = clang.run([*command, "-Dcl_nv_pragma_unroll", "-x", "cl", "-", "-o", "-"], source).text
+    assert set(re.findall(r"membar\.\w+", ptx)) == {f"membar.{level}"}

@@ -175,6 +175,10 @@ typedef $T$length __attribute__((may_alias, aligned($alignment))) $NAME;
 #if __OPENCL_C_VERSION__ != 200 && !defined(__opencl_c_atomic_order_seq_cst)
 #define memory_order_seq_cst memory_order_acq_rel
 #endif
+// NVIDIA's driver has no orders, and its `mem_fence` reaches only the block.
+#define POBI_MEMBAR_block "membar.cta;"
+#define POBI_MEMBAR_device "membar.gl;"
+#define POBI_MEMBAR_system "membar.sys;"
 #define POBI_OLD_ATOMIC32(operation) atomic_##operation
 #define POBI_OLD_ATOMIC64(operation) atom_##operation
 
@@ -182,6 +186,8 @@ typedef $T$length __attribute__((may_alias, aligned($alignment))) $NAME;
 static inline void $NAME(void) {
 #if POBI_HAS_ORDERS
   atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE, memory_order_$order, POBI_SCOPE_$scope);
+#elif defined(cl_nv_pragma_unroll)
+  __asm__ __volatile__(POBI_MEMBAR_$scope ::: "memory");
 #else
   mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
 #endif
