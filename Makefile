@@ -15,6 +15,7 @@ NEED_MICROMAMBA := command -v micromamba >/dev/null || \
 .NOTPARALLEL:
 .PHONY: install demo test test-full test-libraries test-llama test-pocl check bench bench-amd bench-libraries \
 	bench-decompiler bench-llama bench-opencl bench-port test-port fuzz clean
+.PHONY: test-nvidia test-gpu bench-gpu
 
 install: .venv/installed
 
@@ -61,6 +62,18 @@ test-pocl: install build/pocl/lib/libpocl.so
 	TEST_OPENCL_DRIVER="$(CURDIR)/build/pocl/lib/libpocl.so" $(BIN)/python -m pytest --numprocesses=auto \
 		--full -k "(opencl or source) and not (bare or intel_gpu)" \
 		tests/acceptance tests/devices tests/matrix tests/ptx tests/source $(ARGS)
+
+# The next three need a GPU. This one checks the tests' own expected values, on NVIDIA's software.
+test-nvidia: install
+	$(BIN)/python -m pytest --numprocesses=auto --dist=loadfile --full --nvidia $(ARGS)
+
+test-gpu: export TEST_OPENCL_DRIVER = $(or $(DRIVER),$(error name the OpenCL driver, as in DRIVER=libnvidia-opencl.so.1))
+test-gpu: install
+	$(BIN)/python -m pytest --numprocesses=auto --device=opencl:0 --full tests/matrix tests/ptx -k libcuda $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto --device=opencl:0 tests/libs $(ARGS)
+
+bench-gpu: install
+	$(BIN)/python -m benchmarks.speed --peers gpu,nvidia $(ARGS)
 
 check: .venv/strict install
 	$(BIN)/ruff check

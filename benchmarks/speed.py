@@ -11,6 +11,7 @@ from benchmarks.cases import CASES, Launch
 from benchmarks.peers.process import PEERS, PeerProcess
 from pobi.targets.cpu.options import INSTRUCTION_SETS
 
+_USUAL_PEERS = ("pobi", "nvcc", "openmp", "intel")
 _RUNS_IN_A_ROUND = 3  # after one more that warms the caches and wakes the threads
 _PAUSE = 0.03  # seconds, for the last peer's idle threads to stop spinning
 
@@ -47,7 +48,7 @@ def report(kernels: Sequence[str], peers: Sequence[PeerProcess], rounds: int, sm
             print(f"{kernel}: {error}", flush=True)
             continue
         ratios.append([seconds[name] / seconds[first] for name in others])
-        _print_row(kernel, [f"{value:.2f}" for value in [*(s * 1e3 for s in seconds.values()), *ratios[-1]]])
+        _print_row(kernel, [f"{s * 1e3:.3f}" for s in seconds.values()] + [f"{r:.2f}" for r in ratios[-1]])
 
     # A mean that left out the failures would flatter.
     complete = len(ratios) == len(kernels)
@@ -65,9 +66,7 @@ def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", epilog=f"kernels: {', '.join(CASES)}")
     add = parser.add_argument
     add("kernels", nargs="*", default=list(CASES), metavar="KERNEL", help="default: all")
-    peers = [
-        name for name in PEERS if name not in ("opencl", "sycl") and (name != "nvcc" or has_nvidia_nvcc())
-    ]
+    peers = [name for name in _USUAL_PEERS if name != "nvcc" or has_nvidia_nvcc()]
     add("--peers", type=lambda text: text.split(","), default=peers, help=f"default: {','.join(peers)}")
     add("--cpu", choices=INSTRUCTION_SETS, default="host", help="the instruction set, for every peer")
     add("--rounds", type=int, default=5, help=f"each has {_RUNS_IN_A_ROUND} timed runs (default: 5)")

@@ -5,22 +5,26 @@ import sys
 
 import pytest
 
-from tests.support import opencl, sanitizers
+from tests.support import nvidia, opencl, sanitizers
 from tests.support.programs import nvcc, pobi_nvcc
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the slow tests that are marked `full`")
-    parser.addoption("--device", default="cpu", help="where the tests of the math libraries run")
+    parser.addoption("--device", default="cpu", help="where programs, libraries and `libcuda` tests run")
+    parser.addoption("--nvidia", action="store_true", help="run on NVIDIA's GPU and libraries, not on pobi")
     parser.addoption("--calls", help="a file to which those tests add the names of the calls that they make")
     parser.addoption("--native-sanitizer", choices=sanitizers.KINDS, help="what POBI_HOME was built with")
 
 
 def pytest_configure(config):
     sanitizers.active = config.getoption("--native-sanitizer")
+    nvidia.active = config.getoption("--nvidia")
 
 
 def pytest_collection_modifyitems(config, items):
+    if nvidia.active:
+        items[:] = nvidia.select(items)
     if config.getoption("--full"):
         return
     config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])

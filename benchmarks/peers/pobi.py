@@ -17,10 +17,7 @@ class Runner:
     device = "cpu"
 
     def __init__(self, launch: Launch, instruction_set: str) -> None:
-        os.environ["POBI_CPU"] = instruction_set
-        os.environ["POBI_DEVICE"] = self.device
-        os.environ["POBI_PYTHON"] = sys.executable
-        self._driver = ctypes.CDLL(str(library("libcuda.so.1")))
+        self._driver = self._open_driver(instruction_set)
         self._call("cuInit", 0)
         self._call("cuCtxSetCurrent", self._create("cuDevicePrimaryCtxRetain", 0))
         module = self._create(
@@ -37,10 +34,7 @@ class Runner:
         self._result = np.empty_like(np.asarray(launch.arguments[-1]), order="C")
 
     def run(self) -> float:
-        start = time.perf_counter()
-        self._call("cuLaunchKernel", self._function, *self._shape, 0, None, self._parameters, None)
-        self._call("cuCtxSynchronize")
-        return time.perf_counter() - start
+        return self._time(launches=1)
 
     def result(self) -> Array:
         self._call(
@@ -51,6 +45,19 @@ class Runner:
     def close(self) -> None:
         for buffer in self._buffers:
             self._call("cuMemFree_v2", buffer)
+
+    def _open_driver(self, instruction_set: str) -> ctypes.CDLL:
+        os.environ["POBI_CPU"] = instruction_set
+        os.environ["POBI_DEVICE"] = self.device
+        os.environ["POBI_PYTHON"] = sys.executable
+        return ctypes.CDLL(str(library("libcuda.so.1")))
+
+    def _time(self, launches: int) -> float:
+        start = time.perf_counter()
+        for _ in range(launches):
+            self._call("cuLaunchKernel", self._function, *self._shape, 0, None, self._parameters, None)
+        self._call("cuCtxSynchronize")
+        return (time.perf_counter() - start) / launches
 
     def _upload(self, argument: Argument) -> Array:
         """The bytes that the kernel gets: a scalar's own, or the address of an array's copy on the device."""

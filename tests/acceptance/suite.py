@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from tests.support import nvidia
+
 FOLDER = Path(__file__).parent
 PROGRAMS = sorted(path.stem for path in FOLDER.glob("*.cu"))
 MATH_HEADERS = {"lib_blas": "cublas_v2.h", "lib_fft": "cufft.h"}
@@ -17,7 +19,7 @@ EXPECTED_MESSAGES = {
 def check(name, result):
     assert (result.returncode, result.stdout) == (0, "PASS\n"), result.stdout + result.stderr
     expected = EXPECTED_MESSAGES.get(name, [])
-    assert all(text in result.stderr for text in expected), result.stderr
+    assert nvidia.active or all(text in result.stderr for text in expected), result.stderr
     assert expected or result.stderr == ""
 
 

@@ -1,14 +1,12 @@
 """Graphs and stream capture. Each CASE of the two programs runs in a process of its own."""
 
-import re
-
 import pytest
 
 from pobi.api import table
 from pobi.api.headers import public_header
 from pobi.home import home
 from tests.api.test_programs import PROGRAMS, cases
-from tests.support.programs import cxx, link_flags, run, run_on_pobi
+from tests.support.programs import cxx, link_flags, run, run_on_pobi, says
 
 # What a case writes on stderr. All others must be silent.
 MESSAGES = {
@@ -20,7 +18,7 @@ MESSAGES = {
 def check(program, case):
     result = run_on_pobi(program, case)
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
-    assert re.fullmatch(MESSAGES.get(case, ""), result.stderr)
+    assert says(result, MESSAGES.get(case, ""))
 
 
 @pytest.fixture(scope="module")

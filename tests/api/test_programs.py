@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pobi.home import home
-from tests.support.programs import cxx, link_flags, run, run_on_pobi
+from tests.support.programs import cxx, link_flags, run, run_on_pobi, says
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -33,7 +33,7 @@ def cases(source):
 def check(result, case):
     stdout, stderr = OUTPUT.get(case, ("", ""))
     assert (result.returncode, result.stdout) == (0, stdout), result.stderr
-    assert re.fullmatch(stderr, result.stderr)
+    assert says(result, stderr)
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,12 @@
 """Runs each CASE of the array and texture programs in programs/, in a process of its own."""
 
-import re
 import sys
 
 import pytest
 
 from pobi.home import home
 from tests.api.test_programs import PROGRAMS, cases
-from tests.support.programs import cxx, link_flags, run, run_on_pobi
+from tests.support.programs import cxx, link_flags, run, run_on_pobi, says
 
 # A pattern for what a case writes on stderr. All others must be silent.
 MESSAGES = {
@@ -18,7 +17,7 @@ MESSAGES = {
 
 def check(result, case):
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
-    assert re.fullmatch(MESSAGES.get(case, ""), result.stderr)
+    assert says(result, MESSAGES.get(case, ""))
 
 
 @pytest.fixture(

@@ -9,6 +9,7 @@ import numpy as np
 from pobi.api import table
 from pobi.api.math_table import math_libraries, math_library
 from pobi.python_api.driver import open_library
+from tests.support import nvidia
 
 LETTERS = {"S": np.float32, "D": np.float64, "C": np.complex64, "Z": np.complex128}
 BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
@@ -79,7 +80,9 @@ def assert_close(got, expected, dtype, ulps=64, scale=0):
     np.testing.assert_allclose(got, expected, rtol=0, atol=ulps * float(epsilon) * float(scale))
 
 
-_open = cache(open_library)
+@cache
+def _open(soname):
+    return ctypes.CDLL(soname) if nvidia.active else open_library(soname)
 
 
 def _runtime():

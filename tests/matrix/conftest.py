@@ -13,6 +13,7 @@ from pobi.ir.verifier import verify
 from pobi.targets.cpu.options import Mode
 from tests.amdgpu.families import compile_and_interpret
 from tests.ptx.harness import Device
+from tests.ptx.through_libcuda import DriverDevice
 from tests.support import amd, cpu, opencl
 
 
@@ -58,16 +59,21 @@ ENGINES = {
 
 
 def engines(*quick):
-    return [pytest.param(name, marks=() if name in quick else pytest.mark.full) for name in ENGINES]
+    names = [*ENGINES, "libcuda"]
+    return [pytest.param(name, marks=() if name in quick else pytest.mark.full) for name in names]
+
+
+def device_named(name):
+    return DriverDevice() if name == "libcuda" else Device(ENGINES[name])
 
 
 @pytest.fixture(params=engines("interpreter"))
 def device(request):
     """For tests of every form."""
-    return Device(ENGINES[request.param])
+    return device_named(request.param)
 
 
 @pytest.fixture(params=engines("interpreter", "expanded", "cpu", "general", "avx2"))
 def any_device(request):
     """For the few tests that are quick enough on all engines."""
-    return Device(ENGINES[request.param])
+    return device_named(request.param)

@@ -7,6 +7,7 @@ from pobi.ir.ops import Op
 from tests.amdgpu.families import compile_and_interpret
 from tests.decompiler.round_trip import DecompilingDevice
 from tests.ptx.harness import Device
+from tests.ptx.through_libcuda import DriverDevice
 from tests.support import amd, cpu, gpu, opencl
 
 
@@ -39,9 +40,15 @@ BEYOND_CUDA = {
 }
 
 
-@pytest.fixture(params=[*ENGINES, pytest.param(None, id="decompiled", marks=pytest.mark.full)])
+@pytest.fixture(
+    params=[*ENGINES, *(pytest.param(name, marks=pytest.mark.full) for name in ("libcuda", "decompiled"))]
+)
 def device(request):
-    if request.param:
+    if request.param == "libcuda":
+        if request.path.name == "test_textures.py":
+            pytest.skip("these descriptors are made by hand, and hold the host's addresses")
+        return DriverDevice()
+    if request.param != "decompiled":
         return Device(request.param)
     for name, reason in BEYOND_CUDA.items():
         if name in request.node.name:

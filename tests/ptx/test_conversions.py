@@ -28,7 +28,9 @@ def clamp(type, value):
 def test_between_integers_in_wider_registers(device, target, source):
     shape = 64, [64], [integer_edges(64) + integer_edges(int(source[1:]))]
     device.check(f"cvt.{target}.{source} %d, %a", *shape, lambda a: wrap(target, wrap(source, a)))
-    device.check(f"cvt.sat.{target}.{source} %d, %a", *shape, lambda a: clamp(target, wrap(source, a)))
+    extremes = clamp(source, -math.inf), clamp(source, math.inf)
+    if any(clamp(target, value) != value for value in extremes):  # or else .sat is not allowed
+        device.check(f"cvt.sat.{target}.{source} %d, %a", *shape, lambda a: clamp(target, wrap(source, a)))
 
 
 @pytest.mark.parametrize("source", FORMATS)

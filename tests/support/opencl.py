@@ -3,16 +3,11 @@
 The driver is Intel's, from its wheel, or else the library that TEST_OPENCL_DRIVER names, such as PoCL's.
 """
 
-import atexit
 import ctypes
 import functools
 import os
-import subprocess
-import sys
 from dataclasses import replace
 from importlib import metadata
-from multiprocessing import Pipe
-from pathlib import Path
 
 import pytest
 
@@ -20,13 +15,9 @@ from pobi.ir.interpreter import KernelFault
 from pobi.targets.gpu.options import GpuOptions
 from pobi.targets.source.opencl import compile_kernel
 from tests.support.gpu import dim3
+from tests.support.worker import DriverFailure, Worker
 
-TIMEOUT = 120
 _EXTRAS = ("fp16", "ieee-divide", "sub-groups-32")
-
-
-class DriverFailure(Exception):
-    pass
 
 
 def driver_library():
@@ -39,48 +30,11 @@ def driver_library():
     return str(next(file for file in files if file.name == "libintelocl.so").locate().resolve())
 
 
-class _Worker:
-    def __init__(self):
-        self._process = None
-        atexit.register(self.stop)
-
-    def ask(self, *request):
-        if self._process is None:
-            self._start()
-        self._connection.send(request)
-        try:
-            if self._connection.poll(TIMEOUT):
-                return self._connection.recv()
-            problem = f"gave no answer in {TIMEOUT} s"
-        except (EOFError, ConnectionError):
-            problem = f"ended with status {self._process.wait()}"
-        self.stop()
-        raise DriverFailure(f"the OpenCL driver {problem}")
-
-    def stop(self):
-        if self._process is not None:
-            self._process.kill()
-            self._process.wait()
-            self._connection.close()
-            self._process = None
-
-    def _start(self):
-        environment = os.environ | {
-            "OCL_ICD_FILENAMES": driver_library(),
-            "OCL_ICD_VENDORS": os.devnull,
-            "PYOPENCL_NO_CACHE": "1",
-        }
-        self._connection, theirs = Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "tests.support.opencl_worker", str(theirs.fileno())],
-                cwd=Path(__file__).parents[2],
-                env=environment,
-                pass_fds=[theirs.fileno()],
-            )
+def _settings():
+    return {"OCL_ICD_FILENAMES": driver_library(), "OCL_ICD_VENDORS": os.devnull, "PYOPENCL_NO_CACHE": "1"}
 
 
-_worker = _Worker()
+_worker = Worker("tests.support.opencl_worker", _settings)
 
 
 @functools.cache

@@ -5,16 +5,15 @@ Parameters and buffers hold the test's own addresses, so each buffer is copied t
 
 import ctypes
 import mmap
-import sys
 import warnings
 from contextlib import ExitStack
-from multiprocessing.connection import Connection
 
 import pyopencl
 
 from pobi.ir.interpreter import KernelFault
 from pobi.targets.gpu import abi
 from tests.support.gpu import Launch
+from tests.support.worker import serve
 
 _MAP_FIXED_NOREPLACE = 0x100000
 _libc = ctypes.CDLL(None)
@@ -88,16 +87,10 @@ def _run(queue, source, version, launch):
 
 def main():
     warnings.simplefilter("ignore", pyopencl.CompilerWarning)
-    connection = Connection(int(sys.argv[1]))
     devices = pyopencl.get_platforms()[0].get_devices(pyopencl.device_type.CPU)
     context = pyopencl.Context(devices[:1])  # Intel's queues do not keep it alive
     queue = pyopencl.CommandQueue(context)
-    while True:
-        try:
-            name, *arguments = connection.recv()
-        except EOFError:
-            return
-        connection.send({"features": features, "launch": launch}[name](queue, *arguments))
+    serve(lambda name, *arguments: {"features": features, "launch": launch}[name](queue, *arguments))
 
 
 if __name__ == "__main__":

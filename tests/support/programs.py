@@ -1,6 +1,7 @@
 """Build test programs and run them on pobi."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pobi.home import home
-from tests.support import sanitizers
+from tests.support import nvidia, sanitizers
 
 POBI = (sys.executable, "-m", "pobi")
 TIME_LIMIT = 300  # seconds; it only turns a hang into a failure
@@ -33,7 +34,15 @@ def pobi(*arguments, **options):
 
 def run_on_pobi(program, *arguments, flags=(), **options):
     """Run `pobi run FLAGS -- PROGRAM ARGUMENTS`."""
+    if nvidia.active:
+        # Loading a kernel late waits for those that run, which some programs hold up on purpose.
+        return run("env", "CUDA_MODULE_LOADING=EAGER", program, *arguments, **options)
     return pobi("run", *flags, "--", *sanitizers.prefix(), program, *arguments, **options)
+
+
+def says(result, pattern):
+    """Whether standard error has just these messages. NVIDIA's libraries print none of pobi's."""
+    return nvidia.active or re.fullmatch(pattern, result.stderr)
 
 
 def _build(*command):
@@ -70,7 +79,7 @@ def _build_cuda(compiler, sources, output, flags):
 
 def pobi_nvcc(sources, output, *flags):
     """Build with `pobi nvcc`, for sm_80 unless `flags` choose, and return `output`."""
-    return _build_cuda((*POBI, "nvcc"), sources, output, flags)
+    return _build_cuda((require_nvcc(),) if nvidia.active else (*POBI, "nvcc"), sources, output, flags)
 
 
 def nvcc(sources, output, *flags):
@@ -90,4 +99,7 @@ def cxx(sources, output, *flags):
 def link_flags(*libraries):
     """Flags for `cxx` that link pobi's own libraries, such as "cuda", so that no launcher is needed."""
     folder = home() / "lib64"
-    return [f"-L{folder}", f"-Wl,-rpath,{folder}", *(f"-l{name}" for name in libraries)]
+    search = [f"-L{folder}", f"-Wl,-rpath,{folder}"]
+    if nvidia.active:  # a toolkit may have no libcuda to link with, and ours has the same soname
+        search = [f"-L{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/lib64", f"-L{folder}"]
+    return [*search, *(f"-l{name}" for name in libraries)]
