@@ -1,7 +1,7 @@
 """The math libraries' tables against NVIDIA's headers, where those are installed.
 
 pip install nvidia-cublas==13.1.* nvidia-cufft==12.0.* nvidia-curand==10.4.0.* nvidia-cusolver==12.0.* \
-    nvidia-cusparse==12.6.*
+    nvidia-cusparse==12.6.* nvidia-cudnn-cu13==9.20.*
 """
 
 import re
@@ -17,6 +17,7 @@ from tests.support.programs import cxx, run
 HEADERS = {
     "cublas": ["cublas_v2.h", "cublasXt.h"],
     "cublaslt": ["cublasLt.h"],
+    "cudnn": ["cudnn.h"],
     "cufft": ["cufft.h", "cufftXt.h"],
     "curand": ["curand.h"],
     "cusolver": ["cusolverDn.h", "cusolverSp.h", "cusolverRf.h", "cusolverSp_LOWLEVEL_PREVIEW.h"],
