@@ -24,7 +24,6 @@ _SEED = 1
 def main(journal: Journal, dtype: torch.dtype, sample_size: int, time_limit: float) -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    torch.backends.cudnn.allow_tf32 = False  # so that this also serves on NVIDIA's GPUs
     operators = {each.full_name: each for each in op_db if dtype in each.supported_dtypes("cuda")}
     if not journal.read():
         names = _choose(list(operators), sample_size or len(operators))
