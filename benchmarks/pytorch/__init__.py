@@ -1,1 +1,1 @@
-"""Checks and benchmarks of PyTorch on pobi. They run in the environment that has PyTorch."""
+"""Checks and benchmarks of PyTorch on pobi: see docs/pytorch.md."""

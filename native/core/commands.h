@@ -13,6 +13,7 @@
 
 #include "core/gemm.h"
 #include "core/status.h"
+#include "core/vendor_convolution.h"
 #include "core/word_operation.h"
 
 namespace pobi {
@@ -172,12 +173,16 @@ struct Branch {
 };
 
 using Command = std::variant<Launch, Copy, Fill, Release, Record, Wait, HostTask, WordOperation, Routine,
-                             Gemm, Sequence, Branch>;
+                             Gemm, VendorConvolution, Sequence, Branch>;
+
+inline bool is_for_vendor(const Command& command) {
+  return std::holds_alternative<Gemm>(command) || std::holds_alternative<VendorConvolution>(command);
+}
 
 inline bool fits_in_batch(const Command& command) {
   if (const auto* launch = std::get_if<Launch>(&command)) return !launch->snapshot;
   return std::holds_alternative<Copy>(command) || std::holds_alternative<Fill>(command) ||
-         std::holds_alternative<Release>(command) || std::holds_alternative<Gemm>(command);
+         std::holds_alternative<Release>(command) || is_for_vendor(command);
 }
 
 struct Step {

@@ -136,7 +136,7 @@ void Context::run(const Command& command) try {
   if (const auto* fill = std::get_if<Fill>(&command)) return device.run(*fill);
   if (const auto* word = std::get_if<WordOperation>(&command)) return device.run(*word, services);
   if (const auto* routine = std::get_if<Routine>(&command)) return device.run(*routine);
-  if (std::holds_alternative<Gemm>(command)) return device.run({&command}, services);
+  if (is_for_vendor(command)) return device.run({&command}, services);
   if (const auto* sequence = std::get_if<Sequence>(&command)) return run_sequence(*sequence);
   if (const auto* branch = std::get_if<Branch>(&command)) return run_branch(*branch);
   if (const auto* record = std::get_if<Record>(&command)) *record->time_ns = now_ns();

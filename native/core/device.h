@@ -108,6 +108,7 @@ class Device {
 
   // Whether a library of its vendor's can compute this. If so, a batch may hold it.
   virtual bool takes(const Gemm&) const { return false; }
+  virtual std::optional<VendorConvolution::Plan> plan(const VendorConvolution&) const { return {}; }
 };
 
 // Throws not-supported, naming the feature and the device, unless the device `has` it.

@@ -53,6 +53,8 @@ class Channel::Batch {
     if (const auto* copy = std::get_if<Copy>(&command)) return enqueue(queue_, *copy);
     if (const auto* fill = std::get_if<Fill>(&command)) return enqueue(queue_, *fill);
     if (const auto* gemm = std::get_if<Gemm>(&command)) return queue_.multiply(*gemm);
+    if (const auto* convolution = std::get_if<VendorConvolution>(&command))
+      return queue_.convolve(*convolution);
     if (std::holds_alternative<Release>(command)) return;
     const Launch& launch = std::get<Launch>(command);
     if (!launch.geometry.cooperative) return start(launch);

@@ -81,6 +81,10 @@ class GpuDevice : public Device {
   bool takes_batches() const override { return true; }
   bool takes(const Gemm& gemm) const override { return card_.driver->takes(gemm); }
 
+  std::optional<VendorConvolution::Plan> plan(const VendorConvolution& convolution) const override {
+    return card_.driver->plan(convolution);
+  }
+
   void run(const std::vector<const Command*>& batch, Services& services) override {
     with_channel([&](Channel& channel) { channel.run(batch, services); });
   }

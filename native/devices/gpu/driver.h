@@ -58,8 +58,9 @@ class Queue {
   // `size` is in bytes, and an element has 1, 2 or 4.
   virtual void fill(void* to, size_t size, uint32_t value, uint32_t element_size) = 0;
 
-  // Only for what the driver `takes`.
+  // Only for what the driver `takes`, or has a `plan` for.
   virtual void multiply(const Gemm& gemm) = 0;
+  virtual void convolve(const VendorConvolution&) { throw Error(Status::kNotSupported); }
 
   virtual void finish() = 0;
 };
@@ -87,6 +88,7 @@ class Driver {
 
   // Whether the vendor's library is installed, and can compute this.
   virtual bool takes(const Gemm& gemm) = 0;
+  virtual std::optional<VendorConvolution::Plan> plan(const VendorConvolution&) { return {}; }
 };
 
 }  // namespace pobi::gpu

@@ -4,6 +4,7 @@
 
 #include "devices/gpu/shutdown.h"
 #include "devices/hip/api.h"
+#include "devices/hip/miopen.h"
 #include "devices/hip/rocblas.h"
 
 namespace pobi::hip {
@@ -82,7 +83,14 @@ class Queue : public gpu::Queue {
     rocblas_->multiply(gemm);
   }
 
+  void convolve(const VendorConvolution& convolution) override { miopen().convolve(convolution); }
+
   void finish() override { call(api().hipStreamSynchronize, stream_); }
+
+  Miopen& miopen() {
+    api_on(ordinal_);
+    return miopen_ ? *miopen_ : miopen_.emplace(stream_);
+  }
 
  private:
   template <class Signature, class... Arguments>
@@ -93,6 +101,7 @@ class Queue : public gpu::Queue {
   const int ordinal_;
   hipStream_t stream_ = nullptr;
   std::optional<Rocblas> rocblas_;
+  std::optional<Miopen> miopen_;
 };
 
 class Driver : public gpu::Driver {
@@ -140,6 +149,13 @@ class Driver : public gpu::Driver {
     return has_rocblas_;
   }
 
+  std::optional<VendorConvolution::Plan> plan(const VendorConvolution& convolution) override {
+    if (!has_miopen()) return {};
+    const std::lock_guard lock(planning_);
+    if (!planner_) planner_.emplace(ordinal_);
+    return planner_->miopen().plan(convolution);
+  }
+
  private:
   hipError_t request(gpu::Memory memory, void** base, size_t size) const {
     const Api& hip = api_on(ordinal_);
@@ -152,6 +168,8 @@ class Driver : public gpu::Driver {
   const std::string target_;
   std::once_flag looked_for_rocblas_;
   bool has_rocblas_ = false;
+  std::mutex planning_;
+  std::optional<Queue> planner_;
 };
 
 }  // namespace

@@ -1,16 +1,12 @@
 #include "devices/hip/rocblas.h"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
-#include "core/status.h"
+#include "devices/hip/companions.h"
 #include "jit/system.h"
 
 namespace pobi::hip {
 namespace {
-
-// Those of ROCm 7 and 6.
-constexpr const char* kNames[] = {"librocblas.so.5", "librocblas.so.4"};
 
 constexpr int kAtomicsNotAllowed = 0;  // cuBLAS promises the same bits at every run
 constexpr int kStandardAlgorithm = 0;
@@ -41,27 +37,9 @@ struct Library {
       gemm{library, "rocblas_gemm_strided_batched_ex"};
 };
 
-// A rocBLAS from anywhere else might bring a second runtime, which would not know our streams.
-std::string runtime_folder() {
-  Dl_info place{};
-  dladdr(reinterpret_cast<void*>(api().hipInit.function), &place);
-  const std::string path = place.dli_fname ? place.dli_fname : "";
-  return path.substr(0, path.rfind('/') + 1);
-}
-
-const Library* open_library() try {
-  for (const char* name : kNames) {
-    if (void* opened = dlopen((runtime_folder() + name).c_str(), RTLD_NOW | RTLD_LOCAL)) {
-      return new Library{opened};
-    }
-  }
-  return nullptr;
-} catch (const Error&) {
-  return nullptr;
-}
-
 const Library* library() {
-  static const Library* const opened = open_library();
+  // Those of ROCm 7 and 6.
+  static const Library* const opened = open_companion<Library>({"librocblas.so.5", "librocblas.so.4"});
   return opened;
 }
 
@@ -75,14 +53,6 @@ bool has_kernels_for(const std::string& processor) {
          exists(folder + "/TensileLibrary_" + processor + ".dat");
 }
 
-template <class Signature, class... Arguments>
-void call(const Entry<Signature>& entry, Arguments... arguments) {
-  const int status = entry(arguments...);
-  if (status == 0) return;
-  throw Error(Status::kLaunchFailed,
-              std::string(entry.name) + " failed (status " + std::to_string(status) + ")");
-}
-
 }  // namespace
 
 bool has_rocblas_for(const std::string& target) {
@@ -90,18 +60,18 @@ bool has_rocblas_for(const std::string& target) {
 }
 
 Rocblas::Rocblas(hipStream_t stream) {
-  call(library()->create_handle, &handle_);
-  call(library()->set_stream, handle_, stream);
-  call(library()->set_atomics_mode, handle_, kAtomicsNotAllowed);
+  call_companion(library()->create_handle, &handle_);
+  call_companion(library()->set_stream, handle_, stream);
+  call_companion(library()->set_atomics_mode, handle_, kAtomicsNotAllowed);
 }
 
 void Rocblas::multiply(const Gemm& gemm) {
   const auto& [m, n, k, batch, a, b, c, computed, alpha, beta] = gemm;
   const int result = datatype(c.element);
-  call(library()->gemm, handle_, a.operation, b.operation, m, n, k, &alpha, a.data, datatype(a.element),
-       a.leading, a.batch_step, b.data, datatype(b.element), b.leading, b.batch_step, &beta, c.data, result,
-       c.leading, c.batch_step, c.data, result, c.leading, c.batch_step, batch, datatype(computed),
-       kStandardAlgorithm, 0, 0);
+  call_companion(library()->gemm, handle_, a.operation, b.operation, m, n, k, &alpha, a.data,
+                 datatype(a.element), a.leading, a.batch_step, b.data, datatype(b.element), b.leading,
+                 b.batch_step, &beta, c.data, result, c.leading, c.batch_step, c.data, result, c.leading,
+                 c.batch_step, batch, datatype(computed), kStandardAlgorithm, 0, 0);
 }
 
 }  // namespace pobi::hip

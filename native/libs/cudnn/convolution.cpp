@@ -117,8 +117,7 @@ void run(Queue& queue, const Convolution& given, bool is_on_host) {
     if (is_on_host) return weigh_on_host(queue, as_correlation(given), in, given.blend);
     return weigh_by_kernels(queue, as_correlation(given), in, out, given.blend);
   }
-  const bool is_forward = given.direction == Direction::kForward;
-  for (const Correlation& job : is_forward ? std::vector{as_correlation(given)} : phases_of_gradient(given)) {
+  for (const Correlation& job : correlations_of(given)) {
     if (is_on_host) {
       correlate_on_host(queue, job, in, given.blend);
     } else {
@@ -188,12 +187,13 @@ void Convolution::check() const {
   require(wide_type(result().type()) == wide_type(input_type()));
 }
 
-void convolve(Queue& queue, const Convolution& convolution) {
-  convolution.check();
-  convolve_by_ourselves(queue, convolution);
+std::vector<Correlation> correlations_of(const Convolution& given) {
+  return given.direction == Direction::kData ? phases_of_gradient(given) : std::vector{as_correlation(given)};
 }
 
-void convolve_by_ourselves(Queue& queue, const Convolution& convolution) {
+void convolve(Queue& queue, const Convolution& convolution) {
+  convolution.check();
+  if (convolve_by_vendor(queue, convolution)) return;
   // A product for each group of a depthwise convolution would be too small for OpenBLAS.
   const Index links = convolution.w.sizes[0] / convolution.groups() * convolution.w.sizes[1];
   const bool is_depthwise = convolution.groups() > 1 && links < 4;

@@ -5,8 +5,7 @@
 
 namespace pobi::libs::cudnn {
 
-// Which of the three tensors is the result. For the other two, `y` is the gradient.
-enum class Direction { kForward, kData, kFilter };
+using Direction = VendorConvolution::Direction;
 
 struct Sliding {
   Sizes pad_before, pad_after, stride, dilation;
@@ -37,7 +36,9 @@ void convolve(Queue& queue, const Convolution& convolution);
 
 // Returns false, and queues nothing, unless the library of the GPU's vendor takes it.
 bool convolve_by_vendor(Queue& queue, const Convolution& convolution);
-void convolve_by_ourselves(Queue& queue, const Convolution& convolution);
+
+// Those that make y or dx, or else the one whose filter's gradient is wanted.
+std::vector<dnn::Correlation> correlations_of(const Convolution& convolution);
 
 // On the CPU device, for floats or doubles throughout. The second writes the filter's gradient to `job.w`.
 void correlate_on_host(Queue& queue, const dnn::Correlation& job, Type type, Blend blend);

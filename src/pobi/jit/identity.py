@@ -18,7 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 # Listing what is left out means that a new part of the compiler cannot be forgotten.
 _NOT_THE_COMPILER = {
     *("api", "binaries", "check", "cli", "coverage", "launcher", "precompile", "python_api"),
-    *("toolkit_home", "__pycache__"),
+    *("stand_ins", "toolkit_home", "__pycache__"),
 }
 
 
