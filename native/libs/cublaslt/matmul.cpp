@@ -49,6 +49,11 @@ class Multiplication {
     const Matrices product = room_for_product(beta);
     const Scalar one = Scalar::of(alpha.is(0) ? 0 : 1, product.type);
     cublas::multiply(queue_, {sizes_, one, a_, b_, Scalar::of(0, product.type), product});
+    if (only_adds_bias(alpha, beta)) {
+      return launch_on_elements(queue_,
+                                {kHeader, "blas::add_bias", {product.type, d_.type, problem_.bias_type()}},
+                                sizes_, product.places(), bias(), d_.places());
+    }
     finish(product, alpha, beta);
     make_side_results(product);
   }
@@ -69,6 +74,11 @@ class Multiplication {
     const Array room(queue_.scratch(checked_product(checked_product(each, sizes_.batch), size_of(type))),
                      type);
     return Matrices({room, Index(each)}, 1, sizes_.m);
+  }
+
+  bool only_adds_bias(const Scalar& alpha, const Scalar& beta) const {
+    return matmul_.epilogue == CUBLASLT_EPILOGUE_BIAS && alpha.is(1) && beta.is(0) && d_.row_step == 1 &&
+           is_standard(wide_type(d_.type));
   }
 
   Activation activation() const {

@@ -154,7 +154,9 @@ class Recurrence {
 
   Tensor part_of(cudnnTensorDescriptor_t shape, const void* data, int pseudo_layer, Index width) const {
     const Tensor all = tensor(shape, data);
-    require(all.type() == type_ && all.sizes == Sizes{net_.layers * net_.directions(), count_, width});
+    Sizes sizes{net_.layers * net_.directions(), count_, width};
+    sizes.resize(std::max(all.rank(), 3), 1);  // PyTorch adds axes
+    require(all.type() == type_ && all.sizes == sizes);
     return {all.array + pseudo_layer * all.steps[0], {count_, width}, {all.steps[1], all.steps[2]}};
   }
 

@@ -222,6 +222,14 @@ def test_the_gradient_goes_through_the_masks_of_dropout(handle, rng):
     assert_near(dx, gradient(lambda values: train(values)[0].get(), x.values, dy.values))
 
 
+def test_states_may_have_more_axes_of_one(handle, rng):
+    network = Network(handle, CASES[0])
+    padded, x, h, c, weights = operands(rng, network)
+    states = [Tensor(each.values[..., None, None], np.float32) for each in (h, c)]
+    y = network.forward("CUDNN_FWD_MODE_INFERENCE", x, *states, weights)[0]
+    assert_near(y, network.expected(padded, h.values, c.values, weights.values)[0])
+
+
 def test_the_matrices_come_first_and_then_the_biases(handle):
     network = Network(handle, replace(DEEP, outputs=2))
     parts = [pair[kind] for kind in (0, 1) for layer in network.places for pair in layer]

@@ -4,7 +4,7 @@ It starts by assuming that all branches are uniform, and weakens its claims unti
 """
 
 from pobi.ir.cfg import reachable
-from pobi.ir.lockstep.schedule import SUSPENSIONS, Schedule, block_order
+from pobi.ir.lockstep.schedule import Schedule, block_order
 from pobi.ir.lockstep.shapes import UNIFORM, VARYING, Shape, constant_shape, fit, pure_shape
 from pobi.ir.nodes import Block, Cell, Const, Function, Instr, Value
 from pobi.ir.ops import BARRIERS, WARP_OPS, WRITES, Op
@@ -40,12 +40,14 @@ class Analysis:
     def is_safe(self) -> bool:
         """Whether lockstep gives what independent threads would.
 
-        It does not if a lane could be parked while others wait for it: at a barrier, in a polling
-        loop, at a warp operation whose twin lies ahead of the parked lane, or at a synchronisation
-        of the whole warp when the parked lane has yet to write.
+        It does not if a lane could be parked while others wait for it: at a barrier, at a warp
+        operation whose twin lies ahead of the parked lane, or in a polling loop or at a
+        synchronisation of the whole warp when the parked lane has yet to write.
         """
         for block in self.schedule.blocks():
-            if self.schedule.waiting[block] and any(instr.op in SUSPENSIONS for instr in block.instrs):
+            waiting = self.schedule.waiting[block]
+            ops = {instr.op for instr in block.instrs} if waiting else set()
+            if ops & BARRIERS or (Op.PAUSE in ops and WRITES & ops_ahead(waiting)):
                 return False
         return self.warp_ops_are_safe()
 

@@ -5,6 +5,9 @@ an edge writes those variables; it blends only if the edge merges. The block's *
 passes on to the next waiting block if the mask is empty. LLVM turns the variables into SSA form.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pobi.ir.lockstep.schedule import SUSPENSIONS, retires
 from pobi.ir.nodes import Block, Edge, Instr
 from pobi.ir.ops import Op
@@ -62,12 +65,28 @@ class ControlFlow:
         if block.instrs[0].op in SUSPENSIONS:
             # Its one predecessor was the last block written, and the warp counts as there until it resumes.
             assert warp.block is not None
-            outcome = self._loop.suspend(warp.block, block)
+            with self._parked_in_frame(block):
+                outcome = self._loop.suspend(warp.block, block)
         warp.block = block
         if outcome is not None:
             self._instructions.define(block.instrs[0].result, outcome)
         for param, value in zip(block.params, held, strict=True):
             self._instructions.define(param, value)
+
+    @contextmanager
+    def _parked_in_frame(self, suspension: Block) -> Iterator[None]:
+        """Some lanes may poll while others wait further on, and the next warp needs the variables."""
+        frame = self._warp.frame
+        blocks = sorted(self._schedule.waiting[suspension], key=self._schedule.position.__getitem__)
+        variables = [self._masks[block] for block in blocks]
+        variables += [self._params[param] for block in blocks for param in block.params]
+        for variable in variables:
+            frame.store(variable, variable.get())
+        for block in blocks:
+            self._clear(block)
+        yield
+        for variable in variables:
+            variable.set(frame.load(variable, variable.kind))
 
     def _clear(self, block: Block) -> None:
         """Empty a block's variables, which also tells LLVM that their old values need not be kept."""

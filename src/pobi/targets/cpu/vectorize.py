@@ -39,7 +39,9 @@ def vectorize(
 
     resumptions = [each for each in analysis.schedule.blocks() if each.instrs[0].op in SUSPENSIONS]
     frame = Frame(writer, frames)
-    warp = Warp(writer, frame, machine, analysis, dominators_with_entries(function, resumptions))
+    waiting = analysis.schedule.waiting
+    parked = [each for each in analysis.schedule.blocks() if any(each in waiting[at] for at in resumptions)]
+    warp = Warp(writer, frame, machine, analysis, dominators_with_entries(function, resumptions + parked))
     environment = Environment(writer)
     loop = WarpLoop(warp, environment.thread_count(block), resumptions, environment.resumes())
     instructions = Instructions(warp, environment, loop.first_thread)

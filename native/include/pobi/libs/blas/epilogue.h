@@ -74,6 +74,17 @@ __global__ void finish(Sizes sizes, Epilogue epilogue) {
   });
 }
 
+// The commonest epilogue, that of a linear layer. Its rows are neighbours, which lets a CPU use whole
+// vectors.
+template <class Product, class D, class Bias>
+__global__ void add_bias(Sizes sizes, Matrices product, Matrices bias, Matrices d) {
+  for_each_element(sizes, [&](Index batch, Index row, Index column) {
+    const Product value = product.first<Product>(batch)[row + column * product.column_step];
+    d.first<D>(batch)[row + column * d.column_step] =
+        convert<D>(value + convert<Product>(bias.first<Bias>(batch)[row]));
+  });
+}
+
 // `sizes.m` counts bytes of the mask, and `sizes.k` rows of the result.
 template <class W>
 __global__ void record_mask(Sizes sizes, Matrices result, Matrices mask) {
