@@ -38,12 +38,13 @@ class _RandomnessWatch(TorchDispatchMode):  # type: ignore[misc]
 def compare(operator: Any, sample: Any, dtype: torch.dtype) -> bool:
     """Raises AssertionError for a difference. Returns False where only the shapes could be compared."""
     arguments = (sample.input, *sample.args), sample.kwargs
-    # A narrow type is rounded at other places on each device, so either reference will do.
-    copies = {wide: _on_cpu(arguments, dtype, wide) for wide in (dtype, torch.float32)}
+    # Each device rounds at other places, so the CPU's result in a wider type will do too.
+    wider = torch.float64 if dtype == torch.float32 else torch.float32
+    copies = [_on_cpu(arguments, dtype, each) for each in (dtype, wider)]
     actual = _run(operator, arguments, sample.output_process_fn_grad)
     torch.cuda.synchronize()
     failures: list[Exception] = []
-    for copy in copies.values():
+    for copy in copies:
         try:
             expected = _run_reference(operator, copy, sample.output_process_fn_grad)
             has_values = not expected.is_random and "empty" not in operator.name
@@ -81,9 +82,21 @@ def _run_reference(operator: Any, arguments: Any, make_unique: Callable[[Any], A
             operator(*_fresh(arguments[0]), **arguments[1])
         run = _run(operator, arguments, make_unique)
     except (RuntimeError, NotImplementedError, AssertionError) as error:
-        raise NoReference(str(error)) from None
+        if operator.ref is None:
+            raise NoReference(str(error)) from None
+        return _run_in_numpy(operator, arguments)
     run.is_random = watch.has_drawn
     return run
+
+
+def _run_in_numpy(operator: Any, arguments: Any) -> Run:
+    """For the few that only CUDA has. It gives no gradients."""
+    try:
+        positional, named = pytree.tree_map_only(torch.Tensor, torch.Tensor.numpy, arguments)
+        outputs = pytree.tree_leaves(operator.ref(*positional, **named))
+    except (RuntimeError, TypeError) as error:
+        raise NoReference(str(error)) from None
+    return Run([torch.as_tensor(output) for output in outputs], [], False)
 
 
 def _fresh(arguments: Any) -> Any:

@@ -195,6 +195,27 @@ def ctc_and_grid_sampling() -> None:
 
 
 @checks.add
+def random_numbers() -> None:
+    """The devices draw different numbers, so their distributions are compared."""
+    count = 100_000
+    draws: list[Callable[[torch.Tensor], torch.Tensor]] = [
+        torch.rand_like,
+        torch.randn_like,
+        lambda ones: ones.exponential_(2),
+        lambda ones: functional.dropout(ones, 0.3),
+        lambda ones: torch.bernoulli(0.8 * ones),
+        lambda ones: torch.poisson(3 * ones),
+        lambda ones: torch.multinomial(ones[:5].cumsum(0), count, replacement=True),
+        lambda ones: torch.randperm(count, device=ones.device).diff(),
+    ]
+    for draw in draws:
+        ours, theirs = (draw(torch.ones(count, device=device)).cpu().double() for device in ("cuda", "cpu"))
+        # Kolmogorov and Smirnov's distance, which chance keeps under 0.01.
+        below = [torch.searchsorted(each.sort().values, theirs, right=True) for each in (ours, theirs)]
+        assert (below[0] - below[1]).abs().max() < 0.01 * count
+
+
+@checks.add
 def profiler() -> None:
     """CUPTI is missing, so it sees only the host's side."""
     with torch.profiler.profile() as profile:

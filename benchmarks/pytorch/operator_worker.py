@@ -42,23 +42,24 @@ def _choose(items: list[Any], count: int) -> list[Any]:
 
 
 def _check(operator: Any, dtype: torch.dtype) -> Record:
-    start = time.monotonic()
-    sample = None
-    results = []
-    try:
-        for sample in _samples(operator, dtype):
-            try:
-                results.append(compare(operator, sample, dtype))
-            except NoReference:
-                continue
-    except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        details = f"{sample.summary() if sample else ''}\n{traceback.format_exc()}"
-        return Record(operator.full_name, "failed", cause, details, time.monotonic() - start)
+    """Goes on after a sample fails, so that a known difference does not hide another."""
+    start, name = time.monotonic(), operator.full_name
+    results, causes, details = [], [], ""
+    for sample in _samples(operator, dtype):
+        try:
+            results.append(compare(operator, sample, dtype))
+        except NoReference:
+            continue
+        except Exception as error:
+            causes.append(" ".join(f"{type(error).__name__}: {error}".split())[:200])
+            details += f"{sample.summary()}\n{traceback.format_exc(limit=-2)[-1500:]}\n"
+    if causes:
+        cause = f"{len(causes)} of {len(causes) + len(results)} samples; {causes[0]}"
+        return Record(name, "failed", cause, details, time.monotonic() - start)
     if not results:
-        return Record(operator.full_name, "skipped", "the CPU gives nothing to compare with")
+        return Record(name, "skipped", "the CPU gives nothing to compare with")
     cause = "" if any(results) else "shapes only, since its values are random or undefined"
-    return Record(operator.full_name, "passed", cause, seconds=time.monotonic() - start)
+    return Record(name, "passed", cause, seconds=time.monotonic() - start)
 
 
 def _samples(operator: Any, dtype: torch.dtype) -> list[Any]:

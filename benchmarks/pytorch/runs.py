@@ -1,4 +1,4 @@
-"""Runs the examples as users do, in the environment that `make` installs PyTorch in, and reads their output."""
+"""Runs the examples as users do, in the environment that has PyTorch, and reads their output."""
 
 import os
 import re

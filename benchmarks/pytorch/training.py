@@ -1,4 +1,4 @@
-"""Checks that the examples train as they do on PyTorch's CPU back end, and that their kernels compile for AMD."""
+"""Checks that the examples train as they do on the CPU, and that their kernels compile for AMD."""
 
 import argparse
 import itertools

@@ -132,3 +132,17 @@ def test_a_fence_keeps_its_scope_on_nvidias_driver(scope, level):
     source = compiled(f"fence.seq_cst.{scope}").code.decode()
     ptx = clang.run([*command, "-Dcl_nv_pragma_unroll", "-x", "cl", "-", "-o", "-"], source).text
     assert set(re.findall(r"membar\.\w+", ptx)) == {f"membar.{level}"}
+
+
+@pytest.mark.parametrize(
+    ("target", "count", "is_optimised"),
+    [
+        ("opencl:cpu:sub-groups-32", 10, True),
+        ("opencl:cpu:sub-groups-32", 2001, False),
+        ("opencl:sub-groups-32", 2001, True),
+    ],
+)
+def test_a_cpu_runtime_does_not_optimise_thousands_of_shuffles(target, count, is_optimised):
+    steps = [f"%v{step + 1} = shuffle -1:i32, %v{step}, %v{step}" for step in range(count)]
+    body = "\n".join(["%v0 = special.thread_x", *steps, f"store.global %p, %v{count}"])
+    assert (b"-cl-opt-disable" not in compiled(body, target).code) == is_optimised

@@ -10,7 +10,7 @@ FLOAT, HALF, NHWC = 0, 2, 1
 
 
 def answers(name, *arguments):
-    """Those that are lists or type objects stand for results: as many ints as the list has, or one of that type."""
+    """A list stands for a result of as many ints, and a type for one result of that type."""
     rooms = {
         place: np.zeros(1, each) if isinstance(each, type) else ints(*each)
         for place, each in enumerate(arguments)

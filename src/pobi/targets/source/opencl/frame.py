@@ -1,10 +1,11 @@
 """What stands around a kernel's statements: build options, definitions, signature and memory."""
 
 import json
+from collections.abc import Iterator
 
 from pobi.ir.interface import Dim3
 from pobi.ir.layout import align_up
-from pobi.ir.ops import MEMORY_ACCESSES, WARP_OPS
+from pobi.ir.ops import MEMORY_ACCESSES, WARP_OPS, Op
 from pobi.ir.types import WARP_SIZE, Fault, Space, Type
 from pobi.targets.gpu import abi
 from pobi.targets.gpu.kernel import Kernel
@@ -16,13 +17,16 @@ from pobi.targets.source.statements import INDENT, print_body
 
 _ALIGN = 16
 
+# Matrix instructions expand to thousands. Intel's CPU runtime had not optimised 6,000 after ten minutes.
+_MOST_OPTIMISED_SHUFFLES = 2000
+
 
 def print_kernel(kernel: Kernel, features: Features, strides: Strides) -> str:
     dialect = OpenCl(features, strides, runs_in_sub_groups(kernel, features))
     body = print_body(kernel.function, dialect)
     opening = _memory_spaces(kernel) + _sub_group_check() * runs_in_sub_groups(kernel, features)
     lines = [
-        "// options:" + " -cl-fp32-correctly-rounded-divide-sqrt" * features.ieee_divide,
+        " ".join(["// options:", *_build_options(kernel, features)]),
         f"// Kernel {json.dumps(kernel.name)}, translated by pobi.",
         *_pragmas(features),
         "",
@@ -46,6 +50,14 @@ def _pragmas(features: Features) -> list[str]:
     }
     enabled = (f"#pragma OPENCL EXTENSION {name} : enable" for name, has in extensions.items() if has)
     return ["#pragma OPENCL FP_CONTRACT OFF", *enabled]
+
+
+def _build_options(kernel: Kernel, features: Features) -> Iterator[str]:
+    if features.ieee_divide:
+        yield "-cl-fp32-correctly-rounded-divide-sqrt"
+    shuffles = sum(instr.op is Op.SHUFFLE for instr in kernel.function.instructions())
+    if features.cpu and shuffles > _MOST_OPTIMISED_SHUFFLES:
+        yield "-cl-opt-disable"
 
 
 def runs_in_sub_groups(kernel: Kernel, features: Features) -> bool:
