@@ -162,6 +162,10 @@ def fused_convolution() -> None:
         x.cuda(), w.cuda(), z.cuda(), 0.5, bias.cuda(), (1, 1), (0, 0), (1, 1), 1
     )
     assert_close(got, (functional.conv2d(x, w, bias) + 0.5 * z).relu())
+    got.fill_(torch.nan)
+    del got  # the next result gets this memory
+    got = torch.cudnn_convolution_relu(x.cuda(), w.cuda(), bias.cuda(), (1, 1), (0, 0), (1, 1), 1)
+    assert_close(got, functional.conv2d(x, w, bias).relu())
 
 
 class OnPacked(nn.Module):  # type: ignore[misc]

@@ -9,6 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import rocm
 from benchmarks.building import BenchmarkError
 from benchmarks.peers.intel_runtime import use_intel_runtime
@@ -30,9 +32,10 @@ Verdict = tuple[bool, str]
 
 
 def _agreement(ours: Training, theirs: Training) -> Verdict:
-    pairs = list(zip(ours.losses, theirs.losses, strict=False))
-    error = max(abs(a - b) for a, b in pairs) / max(map(abs, theirs.losses))
-    losses = f"{len(pairs)} losses, from {pairs[0][0]:.4f} to {pairs[-1][0]:.4f}"
+    wanted = np.array(theirs.losses)
+    got = np.array(ours.losses[: len(wanted)])
+    error = float(np.abs(got - wanted).max() / np.abs(wanted).max())
+    losses = f"{len(got)} losses, from {got[0]:.4f} to {got[-1]:.4f}"
     return error <= TOLERANCE, f"{losses}, differ from the CPU's by {error:.1e}"
 
 

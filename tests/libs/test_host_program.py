@@ -44,6 +44,12 @@ def use_a_matrix_with_a_hole(name):
     assert open_library("libcudart.so.13").cudaDeviceSynchronize() == ILLEGAL_ADDRESS
 
 
+def scale_past_the_end():
+    blas = Library("cublas")
+    blas.status("Sscal_v2", blas.ask("Create_v2"), 1000, 2, Device(np.ones(3, np.float32)), 1)
+    print(open_library("libcudart.so.13").cudaDeviceSynchronize())
+
+
 CASES = {
     "fork": fork_during_a_factorisation,
     "hole in gemv": lambda: use_a_matrix_with_a_hole("Sgemv_v2"),
@@ -57,6 +63,13 @@ def test_the_program_ends(case):
         sys.executable, "-m", __name__, case, cwd=Path(__file__).parents[2], env={"POBI_DEVICE": "cpu"}
     )
     assert result.returncode == 0, result.stderr
+
+
+def test_the_sanitizer_checks_the_operands_of_the_host():
+    code = f"from {__name__} import *; scale_past_the_end()"
+    settings = {"POBI_DEVICE": "cpu", "POBI_SANITIZE": "1"}
+    result = run(sys.executable, "-c", code, cwd=Path(__file__).parents[2], env=settings)
+    assert result.stdout == f"{ILLEGAL_ADDRESS}\n" and "runs past the end of its allocation" in result.stderr
 
 
 if __name__ == "__main__":

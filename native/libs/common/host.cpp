@@ -3,6 +3,7 @@
 #include "core/device.h"
 #include "core/virtual_memory.h"
 #include "devices/cpu/faults.h"
+#include "jit/client.h"
 
 namespace pobi::libs {
 namespace {
@@ -30,6 +31,9 @@ bool is_in_one_allocation(char* first, size_t span, bool writes) {
 // OpenBLAS cannot survive a fault, so an operand that might cause one is tried first.
 void probe(char* first, size_t span, const Layout& layout, size_t element_size, bool writes) {
   const bool is_whole = is_in_one_allocation(first, span, writes);
+  if (!is_whole && jit::sanitizing() && address_space().find(first)) {
+    throw Error(Status::kIllegalAddress, "an operand runs past the end of its allocation");
+  }
   const size_t pitch = layout.leading * element_size;
   const auto fault = cpu::catch_fault([&] {
     touch(first, writes);

@@ -22,6 +22,8 @@ _IGNORED_WITH_VALUE = """
     --maxrregcount -maxrregcount --device-function-maxrregcount -func-maxrregcount
     --register-usage-level -regUsageLevel --minnctapersm -minnctapersm --split-compile -split-compile
     --allow-expensive-optimizations -allow-expensive-optimizations --position-independent-code -pic
+    --def-load-cache -dlcm --def-store-cache -dscm --force-load-cache -flcm --force-store-cache -fscm
+    --device-stack-protector -device-stack-protector --maxntid -maxntid --sanitize -sanitize
 """
 
 

@@ -132,6 +132,13 @@ def test_a_fused_graph_in_any_order(handle, rng):
     assert_near(y, np.maximum(expected, 0))
 
 
+def test_a_term_with_a_factor_of_zero_is_not_read(handle, rng):
+    x, y = random(rng, (2, 8, 4, 4), np.float32), unwritten((2, 8, 4, 4), np.float32)
+    terms = {"XDESC": tensor(0, x), "BDESC": tensor(1, y), "ALPHA2": ("FLOAT", 0)}
+    run(handle, [pointwise("ADD", YDESC=tensor(2, y), **terms)], [x, y, y])
+    assert_near(y, x.values)
+
+
 def test_a_graph_that_pobi_lacks_has_no_engine(handle, rng):
     x = random(rng, (2, 8, 4, 4), np.float32)
     assert configurations(handle, pointwise("ERF", XDESC=tensor(0, x), YDESC=tensor(1, x))) == []

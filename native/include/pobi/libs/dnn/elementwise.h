@@ -81,14 +81,16 @@ __device__ T& element(const Axes& axes, const Strided& operand, unsigned item) {
   return static_cast<T*>(operand.data)[offset];
 }
 
-// With beta zero the result is not read. c has the type of b.
+// What has a factor of zero is not read, since PyTorch passes unwritten memory so. c has the type of b.
 template <class Operation, class W, class Out, class A, class B, bool kIsFlat>
 __global__ void map(Axes axes, Factors<W> f, Strided result, Strided a, Strided b, Strided c) {
   const unsigned item = blockIdx.x * blockDim.x + threadIdx.x;
   if (item >= axes.count) return;
   constexpr int kInputs = Operation::kInputs;
-  const W first = kInputs > 0 ? f.scale_a * convert<W>(element<kIsFlat, A>(axes, a, item)) : 0;
-  const W second = kInputs > 1 ? f.scale_b * convert<W>(element<kIsFlat, B>(axes, b, item)) : 0;
+  const W first =
+      kInputs > 0 && f.scale_a != 0 ? f.scale_a * convert<W>(element<kIsFlat, A>(axes, a, item)) : 0;
+  const W second =
+      kInputs > 1 && f.scale_b != 0 ? f.scale_b * convert<W>(element<kIsFlat, B>(axes, b, item)) : 0;
   const W third = kInputs > 2 ? convert<W>(element<kIsFlat, B>(axes, c, item)) : 0;
   Out& target = element<kIsFlat, Out>(axes, result, item);
   W value = f.alpha * Operation::of(first, second, third, f);
