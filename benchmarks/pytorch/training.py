@@ -11,22 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import rocm
 from benchmarks.building import BenchmarkError
 from benchmarks.peers.intel_runtime import use_intel_runtime
-from pobi.capture.reader import open_trace, read_data
-from pobi.capture.records import Launch, Process
-from pobi.containers import find_code
-from pobi.errors import PobiError
-from pobi.ptx import PtxModule
-from pobi.targets.amdgpu import compiler as amdgpu
-from pobi.targets.gpu.options import GpuOptions
 
+from . import amd
 from .runs import EXAMPLES, Training, train
 
 STEPS, SMALL_STEPS = 20, 3
-TOLERANCE = 2e-3  # of the largest loss. Adam makes whole steps of the rounding errors in tiny gradients.
-AMD_TARGETS = ("gfx1100", "gfx942")
+TOLERANCE = 3e-4  # of the largest loss. Adam makes whole steps of the rounding errors in tiny gradients.
 
 Verdict = tuple[bool, str]
 
@@ -56,32 +48,12 @@ def on_opencl(example: str) -> Iterator[Verdict]:
 
 
 def for_amd(example: str) -> Iterator[Verdict]:
-    """The kernels are those of a run that uses the libraries' portable kernels, as a GPU does."""
+    """The run uses the libraries' portable kernels, as one on a GPU does."""
     with tempfile.TemporaryDirectory() as folder:
         settings = {"POBI_TRACE": folder, "POBI_TRACE_EACH": "0", "POBI_LIBRARIES": "portable"}
         train(example, "cuda", "--steps", 2, POBI_DEVICE="cpu", **settings)
-        (process,) = open_trace(Path(folder))
-        launches = {(each.kernel, each.block): each for each in process.launches}
-        failures = list(_amd_failures(process, list(launches.values())))
-    done = "compiled, and read by comgr," if rocm.library_folder() else "compiled"
-    summary = f"{len(launches)} kernels and block shapes {done} for {' and '.join(AMD_TARGETS)}"
-    yield not failures, "\n".join(failures) or summary
-
-
-def _amd_failures(process: Process, launches: list[Launch]) -> Iterator[str]:
-    launches.sort(key=lambda launch: launch.kernel.module.number)
-    for module, group in itertools.groupby(launches, lambda launch: launch.kernel.module):
-        (code,) = find_code(memoryview(read_data(process, module.offset, module.size)), "a traced module")
-        ptx = PtxModule(code.sources(module.capability))
-        for launch, target in itertools.product(group, AMD_TARGETS):
-            try:
-                compiled = amdgpu.compile_kernel(
-                    ptx.translate(launch.kernel.name), target, GpuOptions(launch.block)
-                )
-                if rocm.library_folder():
-                    rocm.read(compiled.code)
-            except (PobiError, BenchmarkError) as error:
-                yield f"{target}: {error}"
+        yield amd.compile_all(amd.traced_kernels(Path(folder)), "of PyTorch's kernels and block shapes")
+    yield amd.compile_all(amd.new_library_kernels(), "further kernels of pobi's libraries")
 
 
 PARTS = {"cpu": on_the_cpu_device, "opencl": on_opencl, "amd": for_amd}

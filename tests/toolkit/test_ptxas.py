@@ -25,10 +25,10 @@ def test_the_toolkits_ptxas_gives_its_release_and_a_cubin_that_runs(tmp_path):
     assert answer_of_image(cubin.read_bytes(), tmp_path) == 5
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
-def test_files_as_people_save_them(tmp_path, encoding):
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r"), ("utf-16", "\r\n"), ("gbk", "\r\n")])
+def test_files_as_people_save_them(tmp_path, encoding, newline):
     source, cubin = tmp_path / "kernel.ptx", tmp_path / "kernel.cubin"
-    source.write_text(PTX, encoding=encoding, newline="\r\n")
+    source.write_text(PTX, encoding=encoding, newline=newline)
     assert main(["ptxas", "-arch", "sm_120a", "-o", str(cubin), str(source)]) == 0
     assert answer_of_image(cubin.read_bytes(), tmp_path) == 5
 

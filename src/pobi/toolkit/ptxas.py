@@ -14,7 +14,7 @@ from pobi.ptx.source import decode
 _VERSION = (
     "pobi ptxas, which is not NVIDIA's. It stands in for\nCuda compilation tools, release 12.9, V12.9.0"
 )
-_TARGET = re.compile(r"(?m)^[ \t]*\.target\s+sm_([0-9]{2,3})([af]?)")
+_TARGET = re.compile(r"(?<![^\r\n])[ \t]*\.target\s+sm_([0-9]{2,3})([af]?)")
 _EFFECTIVE = ("-o", "--output-file", "-V", "--version", "-h", "--help")
 # These steer NVIDIA's optimiser, and may have their value as the next word. Other options are passed over.
 _IGNORED_WITH_VALUE = """
