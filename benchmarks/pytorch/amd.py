@@ -51,7 +51,8 @@ def new_library_kernels() -> Iterator[Kernel]:
 
 
 def compile_all(kernels: Iterable[Kernel], title: str) -> tuple[bool, str]:
-    count, failures = 0, []
+    count = 0
+    failures: list[str] = []
     for kernel in kernels:
         count += 1
         failures += filter(None, (_failure(kernel, target) for target in TARGETS))
