@@ -23,8 +23,10 @@ def wait_until(condition):
 
 
 def has_ended(process_id):
+    """Its first thread may end while another still holds its files."""
     try:
-        return Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2].startswith("Z")
+        is_zombie = Path(f"/proc/{process_id}/stat").read_text().rpartition(") ")[2].startswith("Z")
+        return is_zombie and len(os.listdir(f"/proc/{process_id}/task")) == 1
     except (FileNotFoundError, ProcessLookupError):
         return True
 

@@ -46,7 +46,10 @@ def run_apart(job: Callable[[], T]) -> T:
 def _serve(job: Callable[[], object], answer: IO[bytes], messages: IO[bytes]) -> NoReturn:
     status = 1
     try:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        system = ctypes.CDLL(None)
+        system.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # LLVM calls `exit`, and other libraries' handlers would then wait for threads that the copy lacks.
+        system.on_exit(system._exit, None)
         _limit_memory()
         os.dup2(messages.fileno(), _STDERR)
         pickle.dump(job(), answer)
