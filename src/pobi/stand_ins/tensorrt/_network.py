@@ -90,17 +90,11 @@ class ITensor(ApiObject):
         return TensorLocation.HOST if self.is_shape_tensor else TensorLocation.DEVICE
 
 
-class ILayer(ApiObject):
-    """One ONNX node. It computes in the model's own types, whatever precision is asked for."""
+class _Connected(ApiObject):
+    """What a layer and a network share."""
 
-    name = ""
-    metadata = ""
-    precision = DataType.FLOAT
-
-    def __init__(self, network: INetworkDefinition, node: NodeProto) -> None:
-        self._inputs = [network._tensor(name) if name else None for name in node.input]
-        self._outputs = [network._tensor(name) for name in node.output if name]
-        self.name = node.name or f"{node.op_type} of {', '.join(node.input)}"
+    _inputs: Sequence[ITensor | None]
+    _outputs: Sequence[ITensor]
 
     @property
     def num_inputs(self) -> int:
@@ -116,11 +110,24 @@ class ILayer(ApiObject):
     def get_output(self, index: int) -> ITensor | None:
         return _item(self._outputs, index)
 
+
+class ILayer(_Connected):
+    """One ONNX node. It computes in the model's own types, whatever precision is asked for."""
+
+    name = ""
+    metadata = ""
+    precision = DataType.FLOAT
+
+    def __init__(self, network: INetworkDefinition, node: NodeProto) -> None:
+        self._inputs = [network._tensor(name) if name else None for name in node.input]
+        self._outputs = [network._tensor(name) for name in node.output if name]
+        self.name = node.name or f"{node.op_type} of {', '.join(node.input)}"
+
     def set_output_type(self, index: int, dtype: DataType) -> None:
         """Like `precision`, this only constrains TensorRT's choice. An output's type is `ITensor.dtype`."""
 
 
-class INetworkDefinition(ApiObject):
+class INetworkDefinition(_Connected):
     name = "Unnamed Network 0"
     has_implicit_batch_dimension = False
 
@@ -147,22 +154,8 @@ class INetworkDefinition(ApiObject):
         return bool(self._flags >> flag & 1)
 
     @property
-    def num_inputs(self) -> int:
-        return len(self._inputs)
-
-    @property
-    def num_outputs(self) -> int:
-        return len(self._outputs)
-
-    @property
     def num_layers(self) -> int:
         return len(self._layers)
-
-    def get_input(self, index: int) -> ITensor | None:
-        return _item(self._inputs, index)
-
-    def get_output(self, index: int) -> ITensor | None:
-        return _item(self._outputs, index)
 
     def get_layer(self, index: int) -> ILayer | None:
         return _item(self._layers, index)
