@@ -1,0 +1,50 @@
+"""The arguments that name a model and set its budget."""
+
+import argparse
+import re
+import sys
+from typing import TYPE_CHECKING
+
+from pobi.cli.arguments import positive_number
+from pobi.cli.display import printable
+
+if TYPE_CHECKING:
+    from pobi.assist.models import Model
+
+
+def add_model_arguments(parser: argparse.ArgumentParser, purpose: str, required: bool = False) -> None:
+    add = parser.add_argument_group("with a language model").add_argument
+    forms = "[NAME@]http://HOST:PORT/v1, openai:NAME, anthropic:NAME, a folder, or OWNER/NAME on the hub"
+    add("--model", metavar="M", required=required, help=f"{purpose}: {forms}")
+    add("--max-tokens", type=count, metavar="N", help="for all questions and replies (default: 500000)")
+    add("--max-time", type=positive_number, metavar="S", help="after which it is not asked (default: 3600)")
+    add("--reply-tokens", type=count, metavar="N", help="for one reply (default: 4096)")
+    add("--reply-time", type=positive_number, metavar="S", help="for one reply (default: 300)")
+
+
+def add_attempts(parser: argparse.ArgumentParser) -> None:
+    explanation = "how many answers the model may give to one question (default: 4)"
+    parser.add_argument("--attempts", type=count, default=4, metavar="N", help=explanation)
+
+
+def count(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,12}", text) or not int(text):
+        raise argparse.ArgumentTypeError("write a whole number, from 1")
+    return int(text)
+
+
+def tell(line: str) -> None:
+    print(f"pobi: {printable(line)}", file=sys.stderr, flush=True)
+
+
+def chosen_model(arguments: argparse.Namespace) -> "Model":
+    from pobi.assist.models import Budget, open_model
+
+    given = {
+        "tokens": arguments.max_tokens,
+        "seconds": arguments.max_time,
+        "reply_tokens": arguments.reply_tokens,
+        "request_seconds": arguments.reply_time,
+    }
+    budget = Budget(**{name: value for name, value in given.items() if value is not None})
+    return open_model(arguments.model, budget, tell)
