@@ -61,14 +61,14 @@ def _dimensions(sizes: Sequence[int]) -> str:
 def _argument(argument: Argument) -> str:
     type, _, kind = argument.parameter
     if kind in "vfs":
-        return _value(argument.value, type)
+        return describe_value(argument.value, type)
     if kind == "z" and argument.after:
         return repr(argument.after.decode(errors="replace"))
     pointee = type.replace("const", "").strip().removesuffix("*")
-    return hex(argument.word) + (f" -> {_value(argument.after, pointee)}" if argument.after else "")
+    return hex(argument.word) + (f" -> {describe_value(argument.after, pointee)}" if argument.after else "")
 
 
-def _value(data: bytes, type: str) -> str:
+def describe_value(data: bytes, type: str) -> str:
     if (type, len(data)) in (("float", 4), ("double", 8)):
         return f"{struct.unpack('<f' if type == 'float' else '<d', data)[0]:.9g}"
     if (type, len(data)) == ("dim3", 12):

@@ -29,6 +29,7 @@ _COMMANDS = {
     "mcp": "serve these tools to an AI agent, over standard input and output",
     "cache": "show or clear the cache of compiled kernels",
     "home": "print the toolkit-shaped folder to link against",
+    "dataset": "turn CUDA sources into verified pairs for training a language model",
 }
 
 

@@ -25,7 +25,12 @@ def add_program_arguments(parser: argparse.ArgumentParser, default_jobs: int) ->
         help="programs, libraries, fatbins, PTX or folders of them",
     )
     add("--capability", metavar="X.Y", help="the compute capability that a run will report (default: 8.0)")
-    add("-j", "--jobs", type=_job_count, default=default_jobs, metavar="N", help="how many processes to use")
+    add_jobs(parser, default_jobs)
+
+
+def add_jobs(parser: argparse.ArgumentParser, default: int) -> None:
+    explanation = "how many processes to use"
+    parser.add_argument("-j", "--jobs", type=_job_count, default=default, metavar="N", help=explanation)
 
 
 def add_kernel_arguments(parser: argparse.ArgumentParser) -> None:

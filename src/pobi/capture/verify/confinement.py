@@ -7,6 +7,7 @@ import platform
 import resource
 import signal
 import struct
+from collections.abc import Sequence
 
 from pobi.errors import PobiError
 
@@ -68,7 +69,11 @@ def lock_down(kept_descriptors: list[int], most_output: int) -> None:
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         if descriptor not in (null, *kept_descriptors):
             os.dup2(null, descriptor)  # its owner may still close it, so the number must stay taken
-    if platform.machine() != "x86_64" or not _install(_filter()):
+    filter_calls()
+
+
+def filter_calls(also_allowed: Sequence[int] = ()) -> None:
+    if platform.machine() != "x86_64" or not _install(_filter(also_allowed)):
         raise PobiError(
             "this system cannot filter system calls (seccomp), so pobi will not run the candidate."
         )
@@ -80,12 +85,12 @@ def _lower(kind: int, amount: int) -> None:
     resource.setrlimit(kind, (limit, limit))
 
 
-def _filter() -> list[tuple[int, int, int, int]]:
+def _filter(also_allowed: Sequence[int]) -> list[tuple[int, int, int, int]]:
     """Classic BPF: an operation, the jumps if true and if false, and an operand."""
     allow = (_RETURN, 0, 0, _ALLOW)
     refuse = (_RETURN, 0, 0, _FAIL_WITH | errno.ENOSYS)  # which makes glibc try clone in place of clone3
     program = [(_LOAD, 0, 0, _ARCH), (_JUMP_IF_EQUAL, 1, 0, _ARCH_X86_64), refuse, (_LOAD, 0, 0, _NUMBER)]
-    for number in _ALLOWED.values():
+    for number in (*_ALLOWED.values(), *also_allowed):
         program += [(_JUMP_IF_EQUAL, 0, 1, number), allow]
     threads = [
         (_JUMP_IF_EQUAL, 0, 3, _CLONE),

@@ -57,7 +57,7 @@ class MetalKernel:
         init_value: float | None = None,
     ) -> list[Array]:
         _check_launch(len(inputs) + len(output_dtypes), len(output_dtypes), grid, threadgroup)
-        library = _build(self._program(inputs, output_dtypes, template))
+        library = _load(self.compile(inputs, output_dtypes, template))
         buffers = [_guarded(each.data) for each in inputs]
         for shape, dtype in zip(output_shapes, output_dtypes, strict=True):
             buffers.append(_guarded(np.full(shape, init_value or 0, dtype.storage)))
@@ -69,6 +69,12 @@ class MetalKernel:
         if error := library.launch(addresses, sizes, waits):
             raise RuntimeError(error.decode())
         return [Array(*pair) for pair in zip(buffers[len(inputs) :], output_dtypes, strict=True)]
+
+    def compile(
+        self, inputs: Sequence[Array], output_dtypes: Sequence[Dtype], template: Sequence[tuple[str, int]]
+    ) -> str:
+        """Returns the library's path. A call with the same arguments then starts no compiler."""
+        return _build(self._program(inputs, output_dtypes, template))
 
     def parameters(self, inputs: Sequence[Array], output_dtypes: Sequence[Dtype]) -> dict[str, str]:
         """The type of each, by its name."""
@@ -153,8 +159,13 @@ def _scheduler() -> str:
 
 
 @functools.cache
-def _build(program: str) -> ctypes.CDLL:
+def _build(program: str) -> str:
     code = _clang(*_COMPILE.split(), *_STRICTNESS.split(), f"-I{_HERE}", "-c", "-", text=program)
-    library = ctypes.CDLL(_clang("-shared", "-nostdlib", code, _scheduler(), "-lm", "-lc"))
+    return _clang("-shared", "-nostdlib", code, _scheduler(), "-lm", "-lc")
+
+
+@functools.cache
+def _load(path: str) -> ctypes.CDLL:
+    library = ctypes.CDLL(path)
     library.launch.restype = ctypes.c_char_p
     return library

@@ -1,0 +1,1 @@
+"""The real runs behind docs/datasets.md and docs/finetuning.md."""

@@ -1,0 +1,1 @@
+"""Turns CUDA sources into verified pairs. `build.py` lists the steps, and `pairs.py` those for one kernel."""
