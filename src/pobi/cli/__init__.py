@@ -30,6 +30,8 @@ _COMMANDS = {
     "cache": "show or clear the cache of compiled kernels",
     "home": "print the toolkit-shaped folder to link against",
     "dataset": "turn CUDA sources into verified pairs for training a language model",
+    "finetune": "train a LoRA adapter on such a dataset",
+    "evaluate": "measure a model's compile rate and verified pass@k on its held-out pairs",
 }
 
 
