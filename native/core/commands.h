@@ -67,6 +67,9 @@ struct Launch {
   std::shared_ptr<Function> function = nullptr;    // for those who inspect the command
   std::shared_ptr<const Copy> snapshot = nullptr;  // runs first; see core/snapshot.h
   std::shared_ptr<const trace::Subject> traced = nullptr;
+  std::shared_ptr<const Launch> tuned = nullptr;  // runs instead; see core/tuned.h
+
+  const Launch& to_run() const { return tuned ? *tuned : *this; }
 };
 
 constexpr size_t kMaxParameterSize = 32764;

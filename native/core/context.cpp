@@ -130,7 +130,7 @@ void Context::run(const Command& command) try {
   if (failure_ != Status::kSuccess) return;
   if (const auto* launch = std::get_if<Launch>(&command)) {
     if (launch->snapshot) device.run(*launch->snapshot);
-    return device.run(*launch, services);
+    return device.run(launch->to_run(), services);
   }
   if (const auto* copy = std::get_if<Copy>(&command)) return device.run(*copy);
   if (const auto* fill = std::get_if<Fill>(&command)) return device.run(*fill);

@@ -4,7 +4,7 @@ namespace pobi {
 
 void Device::run(const std::vector<const Command*>& batch, Services& services) {
   for (const Command* command : batch) {
-    if (const auto* launch = std::get_if<Launch>(command)) run(*launch, services);
+    if (const auto* launch = std::get_if<Launch>(command)) run(launch->to_run(), services);
     if (const auto* copy = std::get_if<Copy>(command)) run(*copy);
     if (const auto* fill = std::get_if<Fill>(command)) run(*fill);
   }

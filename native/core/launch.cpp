@@ -83,8 +83,20 @@ void launch(Function& function, const Geometry& geometry, std::string parameters
       std::move(executable),     function.module.memory, geometry,
       stream.context.stack_size, std::move(parameters),  {function.module.shared_from_this(), &function}};
   add_snapshot_if_needed(command);
+  add_tuned_version(command);
   if (trace::is_on()) trace::record_launch(command, stream);
   stream.post(std::move(command));
+}
+
+void check_device_allows(const Abilities& abilities, const Executable& executable, const Geometry& geometry) {
+  const uint64_t shared_size = executable.static_shared_size() + geometry.dynamic_shared_size;
+  if (!fits(geometry.grid, kMaxGrid) || !fits(geometry.block, kMaxBlock) ||
+      volume(geometry.block) > max_block_threads(abilities) ||
+      shared_size > processor_limits(platform().capability, abilities).block_shared_size) {
+    throw Error(Status::kInvalidConfiguration,
+                "its grid, block or shared memory is too large for the device");
+  }
+  executable.check(geometry);
 }
 
 uint32_t max_block_threads(const Function& function) {

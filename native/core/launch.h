@@ -18,6 +18,9 @@ std::string copy_parameters(const Function& function, const void* buffer, size_t
 // Compiles the kernel if need be, so that its errors come from this call.
 void launch(Function& function, const Geometry& geometry, std::string parameters, Stream& stream);
 
+// For a launch that the program did not ask for, and which so has no function to set its limits.
+void check_device_allows(const Abilities& abilities, const Executable& executable, const Geometry& geometry);
+
 uint32_t max_block_threads(const Function& function);
 uint32_t max_dynamic_shared_size(const Function& function, uint32_t static_size);
 void set_max_dynamic_shared_size(Function& function, int size);

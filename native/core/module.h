@@ -13,6 +13,7 @@
 
 #include "core/commands.h"
 #include "core/device.h"
+#include "core/tuned.h"
 #include "jit/client.h"
 
 namespace pobi {
@@ -51,6 +52,7 @@ class Function {
   std::atomic<int> max_dynamic_shared_size{kUnset};
   std::atomic<int> preferred_carveout{kUnset};
   StagedLaunch staged;
+  TunedVersions tuned;
 
  private:
   std::shared_ptr<const Executable> load(std::optional<Shape> block);

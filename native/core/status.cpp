@@ -56,10 +56,11 @@ void report(const std::string& message) {
 }
 
 std::string demangle(const std::string& name) {
+  const std::string symbol = name.substr(0, name.find(' '));  // the rest says how it is compiled
   // Without the prefix, a kernel called "f" would be taken for the type float.
-  if (name.compare(0, 2, "_Z") != 0) return name;
-  char* text = abi::__cxa_demangle(name.substr(0, name.find(' ')).c_str(), nullptr, nullptr, nullptr);
-  std::string result = text ? text : name;
+  if (symbol.compare(0, 2, "_Z") != 0) return symbol;
+  char* text = abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr);
+  std::string result = text ? text : symbol;
   std::free(text);
   return result;
 }

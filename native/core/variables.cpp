@@ -82,9 +82,15 @@ bool place_global(const jit::Variable& variable, Library& library, Context& cont
   return is_new;
 }
 
-}  // namespace
+bool borrow_global(const jit::Variable& variable, const Module& original, ModuleMemory& memory) {
+  const jit::Variable* twin = original.library->find_variable(variable.name);
+  if (!twin || twin->size != variable.size || twin->space != jit::Space::kGlobal) return false;
+  if (variable.place >= memory.globals.size()) memory.globals.resize(variable.place + 1);
+  memory.globals[variable.place] = address_of(*twin, *original.memory);
+  return true;
+}
 
-std::shared_ptr<const ModuleMemory> place_variables(Library& library, Context& context) {
+std::shared_ptr<ModuleMemory> place(Library& library, Context& context, const Module* original) {
   const jit::ModuleIndex& index = library.index();
   auto memory = std::make_shared<ModuleMemory>();
   memory->storage.push_back(allocate_known(context, index.constant_bank_size, 1, MemoryKind::kDevice));
@@ -94,9 +100,9 @@ std::shared_ptr<const ModuleMemory> place_variables(Library& library, Context& c
   std::lock_guard lock(library.managed_mutex);
   std::vector<const jit::Variable*> fresh;
   for (const jit::Variable& variable : index.variables) {
-    if (variable.space == jit::Space::kConstant || place_global(variable, library, context, *memory)) {
-      fresh.push_back(&variable);
-    }
+    const bool is_global = variable.space == jit::Space::kGlobal;
+    if (is_global && original && borrow_global(variable, *original, *memory)) continue;
+    if (!is_global || place_global(variable, library, context, *memory)) fresh.push_back(&variable);
   }
   Uploads uploads;
   for (const jit::Variable* variable : fresh) {
@@ -104,6 +110,22 @@ std::shared_ptr<const ModuleMemory> place_variables(Library& library, Context& c
   }
   if (!context.device.info().is_cpu() && !memory->globals.empty()) add_table(*memory, context, uploads);
   uploads.run(context);
+  return memory;
+}
+
+}  // namespace
+
+std::shared_ptr<const ModuleMemory> place_variables(Library& library, Context& context) {
+  return place(library, context, nullptr);
+}
+
+std::shared_ptr<const ModuleMemory> place_variables_beside(Library& library, const Module& original,
+                                                           bool shares_constants) {
+  std::shared_ptr<ModuleMemory> memory = place(library, original.context, &original);
+  if (shares_constants) {
+    memory->constants = original.memory->constants;
+    memory->constants_size = original.memory->constants_size;
+  }
   return memory;
 }
 

@@ -56,7 +56,7 @@ class Channel::Batch {
     if (const auto* convolution = std::get_if<VendorConvolution>(&command))
       return queue_.convolve(*convolution);
     if (std::holds_alternative<Release>(command)) return;
-    const Launch& launch = std::get<Launch>(command);
+    const Launch& launch = std::get<Launch>(command).to_run();
     if (!launch.geometry.cooperative) return start(launch);
     finish();
     std::lock_guard alone(card_.cooperative_mutex);

@@ -25,6 +25,7 @@ _COMMANDS = {
     "trace": "list the calls in a trace that `pobi run --trace` recorded",
     "replay": "run a trace again, and name the first call that differs",
     "verify": "check a replacement kernel against a trace and against the original",
+    "tune": "search for faster versions of a trace's kernels, for `pobi run --tuned`",
     "investigate": "write a report on a binary's kernels and the code that launches them",
     "mcp": "serve these tools to an AI agent, over standard input and output",
     "cache": "show or clear the cache of compiled kernels",

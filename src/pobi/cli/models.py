@@ -3,12 +3,14 @@
 import argparse
 import re
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pobi.cli.arguments import positive_number
 from pobi.cli.display import printable
 
 if TYPE_CHECKING:
+    from pobi.assist.dialogue import Dialogue
     from pobi.assist.models import Model
 
 
@@ -48,3 +50,23 @@ def chosen_model(arguments: argparse.Namespace) -> "Model":
     }
     budget = Budget(**{name: value for name, value in given.items() if value is not None})
     return open_model(arguments.model, budget, tell)
+
+
+def open_dialogue(arguments: argparse.Namespace, journal: Path | None = None) -> "Dialogue":
+    from pobi.assist.dialogue import Dialogue
+    from pobi.assist.journal import Journal
+
+    return Dialogue(chosen_model(arguments), Journal(journal), arguments.attempts, tell)
+
+
+def report_model(dialogue: "Dialogue") -> int:
+    """Says what it cost, and returns the exit status. A budget that ran out is no failure."""
+    from pobi.assist.models.messages import BudgetError
+
+    model, error = dialogue.model, dialogue.error
+    tell(f"{model.name} was asked {model.requests} time(s), for {model.tokens_used} tokens in all.")
+    if error is None:
+        dialogue.journal.close()
+        return 0
+    tell(f"the model's work is unfinished: {error} The same command goes on from here.")
+    return int(not isinstance(error, BudgetError))

@@ -4,19 +4,24 @@ import argparse
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pobi.cli.arguments import positive_number, shell_words
 from pobi.cli.display import printable
+from pobi.cli.models import add_attempts, add_model_arguments, open_dialogue, report_model, tell
 from pobi.errors import PobiError
 from pobi.files import check_output, refuse_other_kinds, write_output
 from pobi.port import output, report
 from pobi.port.porting import Port, port_project
 from pobi.port.project import Project
-from pobi.port.rules import TARGETS, load_rules
+from pobi.port.rules import TARGETS, TITLES, load_rules
+
+if TYPE_CHECKING:
+    from pobi.assist.dialogue import Dialogue
+    from pobi.port.verify import Trial
 
 REPORT_NAME = "pobi-report.html"
 
-_TITLES = {"hip": "HIP", "sycl": "SYCL", "musa": "MUSA", "mlx": "MLX"}
 # hipify-perl's, which make no difference to what the port does.
 _NO_EFFECT = (
     "-cuda-kernel-execution-syntax",
@@ -53,6 +58,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-I", dest="includes", action="append", default=[], metavar="DIR", help="as for the compiler")
     add("-D", dest="macros", action="append", default=[], metavar="NAME", help="as for the compiler")
     _add_verifying_arguments(parser.add_argument_group("proving the port").add_argument)
+    add_model_arguments(
+        parser, "repairs what the rules leave, and runs the project's programs to verify that"
+    )
+    add_attempts(parser)
+    explanation = "with --model and --verify: let it write host code too, which then runs with your rights"
+    add("--host-code", action="store_true", help=explanation)
     _add_hipify_arguments(parser.add_argument_group("as for hipify-perl").add_argument)
 
 
@@ -89,21 +100,29 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.parser.error("give only one of -o, --in-place and -no-output; --diff writes nothing")
     if len(arguments.sources) > 1 and (arguments.output or arguments.report):
         arguments.parser.error("-o and --report take one SOURCE. Name the folder that holds them all")
-    return max([_port_one(source, arguments) for source in arguments.sources])
+    if arguments.host_code and not (arguments.model and arguments.verify and arguments.to != "mlx"):
+        arguments.parser.error("--host-code needs --model and --verify, and a port to hip or sycl")
+    if arguments.verify and arguments.to == "musa":
+        raise PobiError("pobi cannot verify a MUSA port, having never met its compiler. Leave out --verify.")
+    dialogue = None if arguments.model is None else open_dialogue(arguments)
+    status = max([_port_one(source, arguments, dialogue) for source in arguments.sources])
+    return max(status, report_model(dialogue)) if dialogue else status
 
 
-def _port_one(source: Path, arguments: argparse.Namespace) -> int:
+def _port_one(source: Path, arguments: argparse.Namespace, dialogue: "Dialogue | None") -> int:
     flags = [*(f"-I{each}" for each in arguments.includes), *(f"-D{each}" for each in arguments.macros)]
     excluded = [
         Path(each) for each in f"{arguments.exclude_dirs},{arguments.exclude_files}".split(",") if each
     ]
     project = Project(source, flags, arguments.compile_commands, arguments.output, excluded)
     _check_places(project, source, arguments)
-    port = _make_port(project, arguments)
+    port, outcome = (
+        _repair_port(project, arguments, dialogue) if dialogue else (_make_port(project, arguments), "")
+    )
     ignored = set(arguments.whitelist.split(","))
     for each in port.reports:
         each.remarks = [remark for remark in each.remarks if remark.reason.split()[0] not in ignored]
-    title = _TITLES[arguments.to]
+    title = TITLES[arguments.to]
     page = report.page(port.reports, title, project)
     folder = _write(project, port, arguments)
     if place := arguments.report or (folder and folder / REPORT_NAME):
@@ -112,6 +131,8 @@ def _port_one(source: Path, arguments: argparse.Namespace) -> int:
         port.reports, arguments.print_stats or arguments.examine, not arguments.quiet_warnings
     )
     print(*map(printable, [*lines, report.summary(port.reports, title)]), sep="\n", file=sys.stderr)
+    if outcome:
+        tell(outcome)
     return int(any(each.check.failure for each in port.reports))
 
 
@@ -137,25 +158,34 @@ def _check_folder(folder: Path, source: Path) -> None:
 
 
 def _make_port(project: Project, arguments: argparse.Namespace) -> Port:
-    if not arguments.verify and arguments.to != "mlx":
-        return port_project(project, load_rules(arguments.to))
-
-    from pobi.port.verify import Trial, verify_port
-
-    def show(step: str) -> None:
-        if sys.stderr.isatty():
-            print(printable(f"pobi: {step}"), file=sys.stderr)
-
-    trial = Trial(arguments.words, arguments.trace, arguments.tolerance, arguments.timeout, show)
     if arguments.to == "mlx":
         from pobi.port.to_mlx import port_to_mlx
 
-        return port_to_mlx(project, trial, arguments.verify)
-    if arguments.to == "musa":
-        raise PobiError("pobi cannot verify a MUSA port, having never met its compiler. Leave out --verify.")
+        return port_to_mlx(project, _trial(arguments), arguments.verify)
     port = port_project(project, load_rules(arguments.to))
-    verify_port(project, load_rules(arguments.to), port, trial)
+    if arguments.verify:
+        from pobi.port.verify import verify_port
+
+        verify_port(project, load_rules(arguments.to), port, _trial(arguments))
     return port
+
+
+def _repair_port(project: Project, arguments: argparse.Namespace, dialogue: "Dialogue") -> tuple[Port, str]:
+    from pobi.assist.porting.repairing import Task, port_with_model
+
+    task = Task(arguments.to, _trial(arguments), arguments.verify, arguments.host_code)
+    repairs = port_with_model(project, task, dialogue)
+    return repairs.port, repairs.summary()
+
+
+def _trial(arguments: argparse.Namespace) -> "Trial":
+    from pobi.port.verify import Trial
+
+    def show(step: str) -> None:
+        if sys.stderr.isatty():
+            tell(step)
+
+    return Trial(arguments.words, arguments.trace, arguments.tolerance, arguments.timeout, show)
 
 
 def _write(project: Project, port: Port, arguments: argparse.Namespace) -> Path | None:

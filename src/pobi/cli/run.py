@@ -1,6 +1,7 @@
 """`pobi run`"""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--sanitize", action="store_true", help="report bad accesses, shared-memory races and deadlocks"
     )
+    parser.add_argument("--tuned", metavar="DIR", help="use the faster kernels that `pobi tune` put there")
     _add_recording_arguments(parser)
     parser.add_argument(
         "--nvcc", metavar="OPTIONS", action="append", default=[], help="options and more inputs for the build"
@@ -76,6 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
         given["POBI_CPU_DEVICES"] = arguments.cpu_devices
     if arguments.sanitize:
         given["POBI_SANITIZE"] = "1"
+    if tuned := arguments.tuned or given.get("POBI_TUNED"):
+        given["POBI_TUNED"] = _tuned_folder(tuned)
     environment = program_environment(given, arguments.device, arguments.capability)
     start_program = partial(_start, command, " ".join(arguments.nvcc) if is_source else None, environment)
     if arguments.trace is not None or arguments.profile is not None:
@@ -83,6 +87,12 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.trace_only or arguments.trace_each is not None or arguments.trace_limit is not None:
         arguments.parser.error("the --trace-... options need --trace DIR")
     return start_program({})
+
+
+def _tuned_folder(path: str) -> str:
+    if not os.path.isfile(os.path.join(path, "search.json")):
+        raise PobiError(f"{path} is not a folder that `pobi tune` wrote.")
+    return os.path.abspath(path)
 
 
 def _record(

@@ -17,7 +17,7 @@ from pobi.jit.cache import digest
 _PACKAGE = Path(__file__).parents[1]
 # Listing what is left out means that a new part of the compiler cannot be forgotten.
 _NOT_THE_COMPILER = {
-    *("api", "binaries", "check", "cli", "coverage", "launcher", "precompile", "python_api"),
+    *("api", "assist", "binaries", "check", "cli", "coverage", "launcher", "precompile", "python_api"),
     *("stand_ins", "toolkit_home", "__pycache__"),
 }
 

@@ -1,6 +1,8 @@
 """The worker's tasks on a module: index it, and measure or compile one of its kernels."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pobi.containers import find_code
 from pobi.errors import PobiError
@@ -10,6 +12,7 @@ from pobi.ir.passes.snapshot_reads import hazards, snapshot_reads
 from pobi.jit import wire
 from pobi.jit.index import encode_index
 from pobi.jit.protocol import Job, Task
+from pobi.jit.recipe import Recipe
 from pobi.jit.sites import encode_sites
 from pobi.ptx import PtxModule
 from pobi.targets.choice import compile_for_gpu
@@ -51,13 +54,16 @@ class OpenModule:
         offsets = (offset for hazard in found for offset in hazard)
         return wire.u32(shared_layout(program).size, local_memory.size, len(found), *offsets)
 
-    def _translate(self, name: str) -> Program:
-        """After a name may come a space, and the offset of a parameter to be read from a snapshot."""
-        kernel, _, offset = name.partition(" ")
+    def _translate(self, name: str) -> tuple[Program, Recipe | None]:
+        """After a name and a space may come a recipe, or the offset of a parameter that has a snapshot."""
+        kernel, _, variant = name.partition(" ")
         program = self._ptx.translate(kernel)
-        if offset:
-            snapshot_reads(program, int(offset))
-        return program
+        recipe = Recipe.from_fields(json.loads(variant)) if variant.startswith("{") else None
+        if recipe:
+            recipe.apply(program)
+        elif variant:
+            snapshot_reads(program, int(variant))
+        return program, recipe
 
     def _cpu_image(self, job: Job) -> bytes:
         # Loading LLVM is slow, and a program that only reads a module's variables can do without.
@@ -69,7 +75,9 @@ class OpenModule:
             mode=Mode(_setting("POBI_CPU_MODE", job.mode, list(Mode))),
             sanitize=job.sanitize,
         )
-        program = self._translate(job.kernel)
+        program, recipe = self._translate(job.kernel)
+        if recipe:
+            options = replace(options, width=recipe.width, prefetch=recipe.prefetch, unroll=recipe.unroll)
         compiled = compile_kernel(program, options)
         if not job.sanitize:
             return compiled.image
@@ -81,7 +89,7 @@ class OpenModule:
             stack_size=job.stack_size,
             general=_setting("POBI_GPU_MODE", job.mode, ("auto", "general")) == "general",
         )
-        return compile_for_gpu(self._translate(job.kernel), job.instruction_set, options).image
+        return compile_for_gpu(self._translate(job.kernel)[0], job.instruction_set, options).image
 
 
 def _setting(variable: str, value: str, choices: Sequence[str]) -> str:

@@ -33,6 +33,7 @@ class Check:
     level: Level = Level.NEVER_COMPILED
     failure: str = ""  # it did not compile, or its results differ
     notes: list[str] = field(default_factory=list)  # what was compared, or why it got no further
+    program_agrees: bool = False  # it has a `main`, which ran and gave the original's output
 
 
 @dataclass

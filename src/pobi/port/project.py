@@ -1,5 +1,6 @@
 """The files to be ported, and the flags that each is compiled with."""
 
+import copy
 import json
 import os
 import re
@@ -79,6 +80,27 @@ class Project:
             found |= fresh
             pending += fresh
         return [path for path in files if path in found]
+
+    def moved_to(self, root: Path) -> "Project":
+        """For a copy of its files there."""
+
+        def moved(flags: Sequence[str]) -> list[str]:
+            return [flag.replace(str(self.root), str(root)) for flag in flags]
+
+        twin = self.only(set(self.portable))
+        twin.root, twin.commands = root, {path: moved(flags) for path, flags in self.commands.items()}
+        vars(twin).pop("_guessed_includes", None)
+        # A lone file's headers stay where they are.
+        twin._flags = [*self._flags, f"-I{self.root}"] if self.is_single else moved(self._flags)
+        return twin
+
+    def only(self, paths: set[str]) -> "Project":
+        """The same project, of which only these files are ported."""
+        twin = copy.copy(self)
+        twin.portable, twin._includes = [path for path in self.portable if path in paths], {}
+        for cached in ("sources", "compiled"):
+            vars(twin).pop(cached, None)
+        return twin
 
     def outside_cuda(self) -> Iterator[tuple[str, Path]]:
         """CUDA that it uses and does not hold: what a lone file includes, or a link leads to."""

@@ -9,7 +9,8 @@ from typing import Any
 
 from pobi.port.names import load_names
 
-TARGETS = ("hip", "sycl", "musa", "mlx")
+TITLES = {"hip": "HIP", "sycl": "SYCL", "musa": "MUSA", "mlx": "MLX"}
+TARGETS = tuple(TITLES)
 SUPPORT_MARK = "SUPPORT"  # in a list of headers, it stands for the target's support header
 # What nvcc lets pass, for compilers that are clang.
 LENIENCE = ("-fno-strict-aliasing", "-fno-strict-return", "-Wno-c++11-narrowing", "-Wno-register")

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pobi.capture.verify import opencl
@@ -41,13 +41,13 @@ class Candidate:
     kernels: list[CandidateKernel]
 
 
-def compile_candidate(path: Path, capability: int, hidden: Path) -> Candidate:
-    """It may include what lies in its own folder, except for the `hidden` one."""
+def compile_candidate(path: Path, capability: int, hidden: Path, flags: Sequence[str] = ()) -> Candidate:
+    """It may include what lies in its own folder or those that `flags` name, except for the `hidden` one."""
     if path.suffix.lower() not in SUFFIXES:
         raise PobiError(f"{path} is of no known kind. Give CUDA (.cu), OpenCL C (.cl) or PTX (.ptx).")
     if not os.path.isfile(path) or path.stat().st_size > _LARGEST:
         raise PobiError(f"{path} is not a file of up to {_LARGEST >> 20} MiB.")
-    arguments = os.path.abspath(path), str(capability), os.path.realpath(hidden)
+    arguments = os.path.abspath(path), str(capability), os.path.realpath(hidden), *flags
     try:
         reply = json.loads(ask(__name__, *arguments, environment=os.environ, seconds=_SECONDS))
     except ChildError as error:
@@ -65,12 +65,12 @@ def services_of(program: Program) -> list[str]:
     return sorted({instr.attrs.service.value for instr in instrs if instr.op is Op.SERVICE})
 
 
-def main(path: str, capability: str, hidden: str) -> None:
+def main(path: str, capability: str, hidden: str, *flags: str) -> None:
     limit_resources(_SECONDS, _MEMORY)
 
     def work() -> bytes:
         try:
-            sources = _to_ptx(Path(path), int(capability), hidden)
+            sources = _to_ptx(Path(path), int(capability), hidden, flags)
             module = PtxModule(sources)
             module.check()
         except PobiError as error:
@@ -91,10 +91,10 @@ def _describe(module: PtxModule, name: str) -> tuple[object, ...]:
         return name, layout, [], str(error)
 
 
-def _to_ptx(path: Path, capability: int, hidden: str) -> list[bytes]:
+def _to_ptx(path: Path, capability: int, hidden: str, flags: tuple[str, ...]) -> list[bytes]:
     if path.suffix.lower() == ".ptx":
         return find_ptx(path)[0].sources(capability)
-    options = _options(path, capability)
+    options = replace(_options(path, capability), arguments=flags)
     if path.suffix.lower() == ".cu":
         _check_includes([*clang.device_command(options), clang.file_argument(path)], path, hidden)
         return [clang.compile_to_ptx(path, options).text.encode(errors="replace")]
@@ -112,6 +112,7 @@ def _options(path: Path, capability: int) -> clang.Options:
     is_fast = "--use_fast_math" in words or "-use_fast_math" in words
     return clang.Options(
         clang.architecture_named(named[-1] if named else f"sm_{capability}"),
+        line_info="-lineinfo" in words,
         fast_math=is_fast,
         flush_denormals=is_fast or "-ftz=true" in words,
         fuse_multiply_add="-fmad=false" not in words,

@@ -16,7 +16,7 @@ def pair_kernels(
     if not offered:
         raise PobiError("the candidate has no kernel. A template needs an explicit instantiation.")
     if wanted is not None:
-        original = _named(recorded, wanted)
+        original = named_kernel(recorded, wanted)
         replacement = _replacement(original, offered, recorded) or (offered[0] if len(offered) == 1 else None)
         if replacement is None:
             raise PobiError(f"the candidate has several kernels, and none is named {short_name(original)}.")
@@ -31,7 +31,7 @@ def pair_kernels(
     return pairs
 
 
-def _named(recorded: Sequence[str], wanted: str) -> str:
+def named_kernel(recorded: Sequence[str], wanted: str) -> str:
     matches = [name for name in recorded if wanted in (name, demangle(name))]
     matches = matches or [name for name in recorded if short_name(name) == wanted]
     if not matches:

@@ -27,6 +27,7 @@ _COMPILING_SECONDS = 300
 _PROCESSOR_SECONDS = 3600
 _LONGEST_HEADER = 1 << 16
 _SANITIZER_ERROR = "pobi: error: "
+_ON_TUNING = "pobi: the tuned version of "
 
 
 @dataclass
@@ -47,12 +48,30 @@ class _LateError(_StoppedError):
     pass
 
 
+@dataclass(frozen=True)
+class Setup:
+    device: str = "cpu"  # any other is not confined, since its driver needs the system
+    tuned: Path | None = None  # a folder with a winner, which must take the kernel's place in every run
+    is_repeatable: bool = False  # on one thread, as a checked run always is
+
+
 class Runner:
-    def __init__(self, code: bytes, kernel: str, capability: int, memory: int, is_checked: bool) -> None:
+    def __init__(
+        self,
+        code: bytes,
+        kernel: str,
+        capability: int,
+        memory: int,
+        is_checked: bool,
+        setup: Setup | None = None,
+    ) -> None:
         """A runner that `is_checked` runs under the sanitizer."""
-        self._code, self._kernel, self._memory, self._is_checked = code, kernel, memory, is_checked
+        self._code, self._kernel, self._memory = code, kernel, memory
+        self._setup = setup or Setup()
+        self._is_repeatable = is_checked or self._setup.is_repeatable
         self._environment = without_tracing(os.environ) | {
-            "POBI_DEVICE": "cpu",
+            "POBI_DEVICE": self._setup.device,
+            "POBI_TUNED": str(self._setup.tuned or ""),
             "POBI_CAPABILITY": f"{capability // 10}.{capability % 10}",
             "POBI_SANITIZE": str(int(is_checked)),
             "POBI_SANITIZE_BLOCKS": str(int(is_checked)),
@@ -65,15 +84,18 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop()
+        self.stop()
 
     def run(self, case: Case, seconds: float, is_timed: bool = False) -> Outcome:
         try:
-            outcome = self._ready(case).run(case, seconds, is_timed)
+            worker = self._ready(case)
+            outcome = worker.run(case, seconds, is_timed)
+            if self._setup.tuned:
+                worker.require_tuned()
         except _StoppedError as stopped:
             outcome = Outcome(fault=str(stopped), is_late=isinstance(stopped, _LateError))
         if outcome.fault or outcome.race:  # the sanitizer reports each problem only once
-            self._stop()
+            self.stop()
         return outcome
 
     def _ready(self, case: Case) -> "_Worker":
@@ -83,17 +105,18 @@ class Runner:
         shape = case.geometry._replace(grid=(1, 1, 1), shared_size=bool(case.geometry.shared_size))
         needs = shape, list(map(pointers.index, pointers))
         if self._worker is None or needs != self._compiled_for:
-            self._stop()
+            self.stop()
             # On one thread, results repeat. But a cooperative grid is as large as all the threads can hold.
-            threads = {"POBI_THREADS": "1"} if self._is_checked and not case.geometry.is_cooperative else {}
+            threads = (
+                {"POBI_THREADS": "1"} if self._is_repeatable and not case.geometry.is_cooperative else {}
+            )
             self._worker, self._compiled_for = _Worker(self._environment | threads), needs
             memory = self._memory + 16 * sum(region.size for region in case.regions)
-            self._worker.exchange(
-                Job(self._code, self._kernel, case, _PROCESSOR_SECONDS, memory), _COMPILING_SECONDS
-            )
+            job = Job(self._code, self._kernel, case, _PROCESSOR_SECONDS, memory, self._setup.device == "cpu")
+            self._worker.exchange(job, _COMPILING_SECONDS)
         return self._worker
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         if self._worker is not None:
             self._worker.stop()
         self._worker = None
@@ -102,6 +125,8 @@ class Runner:
 class _Worker:
     def __init__(self, environment: dict[str, str]) -> None:
         self._output, self._messages = _Log(), _Log()
+        self._case: Case | None = None  # which it holds
+        self._on_tuning: list[str] = []  # the runtime's messages
         reading, writing = os.pipe()
         self._replies = os.fdopen(reading, "rb")
         command = [sys.executable, "-P", "-c", _BOOTSTRAP, str(writing), str(Path(pobi.__file__).parents[1])]
@@ -126,10 +151,18 @@ class _Worker:
     def run(self, case: Case, seconds: float, is_timed: bool) -> Outcome:
         start = time.perf_counter()
         contents = [] if is_timed else [np.empty(region.size, np.uint8) for region in case.regions]
-        header = self.exchange((case, is_timed), seconds, contents)
+        header = self.exchange((None if case is self._case else case, is_timed), seconds, contents)
+        self._case = case
         reported = header.get("seconds")
         spent = reported if is_timed and isinstance(reported, float) else time.perf_counter() - start
         return Outcome(contents, sorted(self._output.new_lines()), race=self._first_report(), seconds=spent)
+
+    def require_tuned(self) -> None:
+        """The runtime falls back on the original, which would then pass for the winner."""
+        if misses := [line for line in self._on_tuning if not line.endswith(" is used")]:
+            raise _StoppedError(misses[0].removeprefix("pobi: "))
+        if not self._on_tuning:
+            raise _StoppedError("the runtime did not use it")
 
     def exchange(
         self, request: object, seconds: float, contents: list[Bytes] | None = None
@@ -156,6 +189,7 @@ class _Worker:
 
     def _first_report(self) -> str:
         lines = self._messages.new_lines()
+        self._on_tuning += [line for line in lines if line.startswith(_ON_TUNING)]
         starts = [place for place, line in enumerate(lines) if line.startswith(_SANITIZER_ERROR)]
         if not starts:
             return ""

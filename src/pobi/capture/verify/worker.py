@@ -37,6 +37,7 @@ class Job:
     sample: Case  # the others have the same shape of block
     seconds: float  # of the processor, in all
     memory: int
+    is_confined: bool
 
 
 def main() -> None:
@@ -52,12 +53,15 @@ def main() -> None:
 
 def _serve(requests: BufferedReader, replies: BinaryIO) -> None:
     job: Job = pickle.load(requests)
-    limit_resources(job.seconds, job.memory)
+    limit_resources(job.seconds, job.memory if job.is_confined else sys.maxsize)
     kernel = _Kernel(job)
-    lock_down([0, 1, 2, replies.fileno()], MOST_OUTPUT)
+    if job.is_confined:
+        lock_down([0, 1, 2, replies.fileno()], MOST_OUTPUT)
     _reply(replies, {})
+    case = job.sample
     while requests.peek(1):
-        case, is_timed = pickle.load(requests)
+        new_case, is_timed = pickle.load(requests)
+        case = new_case or case
         if is_timed:
             _reply(replies, {"seconds": kernel.time(case)})
         else:

@@ -37,8 +37,9 @@ from pobi.targets.cpu.lower_spaces import AREA_STARTS, CONSTANTS_END, SpaceLower
 from pobi.targets.cpu.machine import machine_for
 from pobi.targets.cpu.matrix.calls import has_helper
 from pobi.targets.cpu.options import CpuOptions, Mode
+from pobi.targets.cpu.remarks import Remark, find_remarks
 from pobi.targets.cpu.vectorize import vectorize
-from pobi.targets.cpu.width import is_faster_scalar, vector_width
+from pobi.targets.cpu.width import is_faster_scalar, possible_widths, vector_width
 
 Dump = Callable[[str, str], None]
 
@@ -51,6 +52,7 @@ class CompiledKernel:
     mode: str  # "fast" or "general"
     width: int  # threads in one vector
     sites: Sites  # empty unless it is sanitized
+    remarks: Callable[[], list[Remark]]
 
 
 def compile_kernel(program: Program, options: CpuOptions, dump: Dump | None = None) -> CompiledKernel:
@@ -104,7 +106,7 @@ class _Compilation:
         if self._apply("split_inductions", partial(split_inductions.run, analysis=analysis)):
             analysis = Analysis(self._kernel, width)
 
-        vectorized = vectorize(self._kernel, analysis, self._machine, self._options.block, flushes)
+        vectorized = vectorize(self._kernel, analysis, self._machine, self._options, flushes)
         header = abi.KernelImageHeader(
             flags=abi.ImageFlags.POLLS * waits_for_blocks | abi.ImageFlags.USES_STACK * local.recursive,
             shared_size=shared.size,
@@ -112,7 +114,8 @@ class _Compilation:
             frame_size=vectorized.frame_size,
         )
         image = _image(header, self._generate(vectorized.llvm))
-        return CompiledKernel(image, "general" if is_general else "fast", width, sanitizer.sites)
+        remarks = partial(find_remarks, self._kernel, analysis, vectorized.scattered)
+        return CompiledKernel(image, "general" if is_general else "fast", width, sanitizer.sites, remarks)
 
     def _lower_operations(self) -> bool:
         """Leave only what LLVM has. Reports whether the processor must flush subnormals."""
@@ -138,6 +141,8 @@ class _Compilation:
 
     def _choose_width(self, may_be_scalar: bool) -> int:
         kernel = self._kernel
+        if self._options.width in possible_widths(kernel, self._options.block, may_be_scalar):
+            return self._options.width
         width = vector_width(kernel, self._machine, self._options.block)
         if may_be_scalar and not sees_warps(kernel) and find_loops(Dominators(kernel.entry)):
             return 1 if is_faster_scalar(kernel, self._analyze(width), self._machine) else width
@@ -156,7 +161,7 @@ class _Compilation:
     def _generate(self, text: str) -> LinkedCode:
         if self._dump:
             self._dump("llvm", text)
-        module = self._machine.optimize(text)
+        module = self._machine.optimize(text, self._options.unroll)
         if self._dump:
             self._dump("llvm-optimised", str(module))
             self._dump("assembly", self._machine.assembly(module))

@@ -21,7 +21,9 @@ from pobi.targets.llvm.writer import I64, Val, Variable, Writer
 
 
 class Instructions:
-    def __init__(self, warp: Warp, environment: Environment, first_thread: Variable) -> None:
+    def __init__(
+        self, warp: Warp, environment: Environment, first_thread: Variable, prefetches: bool
+    ) -> None:
         self._warp = warp
         self._writer = warp.writer
         self._environment = environment
@@ -29,7 +31,10 @@ class Instructions:
         self._addresses = Addresses(warp, environment)
         self._loops = LaneLoops(warp)
         self._sanitizer = SanitizerCalls(warp, first_thread)
-        memory = Memory(warp, self._addresses, self._loops, Prefetcher(warp, environment))
+        memory = Memory(
+            warp, self._addresses, self._loops, Prefetcher(warp, environment) if prefetches else None
+        )
+        self.scattered = memory.scattered
         atomics = Atomics(warp, self._addresses, self._loops)
         warp_ops = WarpOps(warp)
         self._writers: dict[Op, Callable[[Instr], list[Val]]] = {

@@ -38,7 +38,7 @@ class Machine:
     def can_mask(self, element_size: int) -> bool:
         return self.has_avx512 or (self.has_avx2 and element_size >= 4)
 
-    def optimize(self, text: str) -> llvm.ModuleRef:
+    def optimize(self, text: str, unroll: bool = False) -> llvm.ModuleRef:
         target = _target_machine(self.cpu, self.features)
         module = llvm.parse_assembly(text, llvm.create_context())
         module.triple = _TRIPLE
@@ -47,7 +47,7 @@ class Machine:
         # The code is vectorised already, and the CUDA compiler has unrolled its loops.
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization = tuning.slp_vectorization = False
-        tuning.loop_interleaving = tuning.loop_unrolling = False
+        tuning.loop_interleaving, tuning.loop_unrolling = False, unroll
         passes = llvm.create_pass_builder(target, tuning)
         passes.getModulePassManager().run(module, passes)
         return module

@@ -43,12 +43,15 @@ class _Range:
 
 
 class Memory:
-    def __init__(self, warp: Warp, addresses: Addresses, loops: LaneLoops, prefetcher: Prefetcher) -> None:
+    def __init__(
+        self, warp: Warp, addresses: Addresses, loops: LaneLoops, prefetcher: Prefetcher | None
+    ) -> None:
         self._warp = warp
         self._writer = warp.writer
         self._addresses = addresses
         self._loops = loops
         self._prefetcher = prefetcher
+        self.scattered: set[Instr] = set()
 
     def load(self, instr: Instr) -> list[Val]:
         with self._ordered(instr):
@@ -103,9 +106,10 @@ class Memory:
         element = kind_of(values[0].type)
         span = self._range(instr, element, len(values))
         if span is None and self._addresses.stride(instr.args[0]) != 0:
+            self.scattered.add(instr)
             return anywhere(instr)
         pointer, holds = self._addresses.strided(instr)
-        if span is not None:
+        if span is not None and self._prefetcher:
             self._prefetcher.write(instr, pointer, span.length * element.size)
 
         def if_guess_holds(form: Callable[[], list[Val]]) -> list[Val]:

@@ -21,3 +21,7 @@ class CpuOptions:
     block: Dim3 | None = None  # None gives code that serves any block shape
     mode: Mode = Mode.AUTO
     sanitize: bool = False
+    # What `pobi tune` varies. None of it changes a result.
+    width: int = 0  # threads in one vector, where the kernel allows that many; 0 leaves it to the compiler
+    prefetch: bool = True
+    unroll: bool = False

@@ -4,16 +4,16 @@ import math
 from dataclasses import dataclass
 
 from pobi.ir.edit import dominators_with_entries, invariant_instructions
-from pobi.ir.interface import Dim3
 from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.lockstep.schedule import SUSPENSIONS
-from pobi.ir.nodes import Function
+from pobi.ir.nodes import Function, Instr
 from pobi.targets.cpu import abi, flush_mode
 from pobi.targets.cpu.control_flow import ControlFlow
 from pobi.targets.cpu.environment import Environment, specials_of_warp
 from pobi.targets.cpu.frame import Frame
 from pobi.targets.cpu.instructions import Instructions
 from pobi.targets.cpu.machine import Machine
+from pobi.targets.cpu.options import CpuOptions
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.cpu.warp_loop import WarpLoop
 from pobi.targets.llvm.writer import I32, PTR, Module
@@ -25,10 +25,11 @@ _ENTRY_PARAMS = (PTR, PTR, I32, I32, I32)
 class Vectorized:
     llvm: str
     frame_size: int  # for each thread
+    scattered: set[Instr]  # the loads and stores that are always gathers or scatters
 
 
 def vectorize(
-    function: Function, analysis: Analysis, machine: Machine, block: Dim3 | None, flushes: bool
+    function: Function, analysis: Analysis, machine: Machine, options: CpuOptions, flushes: bool
 ) -> Vectorized:
     """Each suspension must be the first instruction of a block that is entered only by a jump."""
     module = Module(f"{machine.function_attributes} {flush_mode.FUNCTION_ATTRIBUTES if flushes else ''}")
@@ -43,8 +44,8 @@ def vectorize(
     parked = [each for each in analysis.schedule.blocks() if any(each in waiting[at] for at in resumptions)]
     warp = Warp(writer, frame, machine, analysis, dominators_with_entries(function, resumptions + parked))
     environment = Environment(writer)
-    loop = WarpLoop(warp, environment.thread_count(block), resumptions, environment.resumes())
-    instructions = Instructions(warp, environment, loop.first_thread)
+    loop = WarpLoop(warp, environment.thread_count(options.block), resumptions, environment.resumes())
+    instructions = Instructions(warp, environment, loop.first_thread, options.prefetch)
 
     # LLVM hoists these out of a plain loop over warps by itself, but not out of a warp's frame.
     invariants = (
@@ -58,7 +59,7 @@ def vectorize(
 
     ControlFlow(warp, loop, instructions).write(set(invariants))
     frame_size = math.ceil(frame.finish() / warp.width)
-    return Vectorized(str(module), frame_size)
+    return Vectorized(str(module), frame_size, instructions.scattered)
 
 
 def _write_entry(module: Module, flushes: bool) -> None:

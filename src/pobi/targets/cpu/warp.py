@@ -93,9 +93,13 @@ class Warp:
         if self.machine.has_avx512 or mask == self.all_lanes:
             return writer.bitcast(mask, I1.times(self.width))
         # Without mask registers, LLVM would often unpack the bitcast one lane at a time.
-        bits = const_vector(I32, tuple(1 << lane for lane in range(self.width)))
-        spread = writer.splat(writer.resize(mask, "i32"), self.width)
-        return writer.compare("eq", writer.op("and", spread, bits), bits)
+        pieces = []
+        for first in range(0, self.width, 32):
+            count = min(self.width, 32)
+            word = writer.resize(writer.op("lshr", mask, first) if first else mask, "i32")
+            bits = const_vector(I32, tuple(1 << lane for lane in range(count)))
+            pieces.append(writer.compare("eq", writer.op("and", writer.splat(word, count), bits), bits))
+        return writer.concatenate(pieces)
 
     def satisfying(self, condition: Value) -> Val:
         """The mask of the active lanes in which a predicate is true."""

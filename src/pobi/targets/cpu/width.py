@@ -10,7 +10,7 @@ from pobi.ir.lockstep.analysis import Analysis
 from pobi.ir.loops import Loop, find_loops
 from pobi.ir.nodes import Block, Function, Instr
 from pobi.ir.ops import MEMORY_ACCESSES, Op
-from pobi.ir.types import WARP_SIZE
+from pobi.ir.types import WARP_SIZE, Special
 from pobi.targets.cpu.machine import Machine
 
 # Rough costs in cycles, measured on Zen 5. Scalar float operations usually wait for one another.
@@ -37,6 +37,16 @@ def vector_width(function: Function, machine: Machine, block: Dim3 | None) -> in
     row_width = math.gcd(width, block[0])
     has_rows = block[0] < math.prod(block)
     return row_width if has_rows and row_width >= min(8, machine.register_lanes) else width
+
+
+def possible_widths(function: Function, block: Dim3 | None, may_be_scalar: bool) -> list[int]:
+    """A kernel that `may_be_scalar` is never suspended, and is not in the general mode."""
+    if block is None or sees_warps(function):
+        return []
+    specials = {instr.attrs.special for instr in function.instructions() if instr.op is Op.SPECIAL}
+    # A block's memory is laid out for whole warps, so a vector of two must divide it.
+    may_be_wide = math.prod(block) % (2 * WARP_SIZE) == 0 and not specials & {Special.LANE, Special.WARP}
+    return [1, 8, 16, WARP_SIZE, *[2 * WARP_SIZE] * may_be_wide] if may_be_scalar else [8, 16, WARP_SIZE]
 
 
 def is_faster_scalar(function: Function, analysis: Analysis, machine: Machine) -> bool:

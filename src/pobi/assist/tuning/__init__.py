@@ -1,0 +1,1 @@
+"""Searches for faster versions of a trace's kernels. docs/tuning.md explains the steps."""
