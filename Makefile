@@ -2,7 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := -m pip --quiet --disable-pip-version-check
-INSTALL := POBI_NATIVE_ONLY=1 $(BIN)/python $(PIP) install --no-build-isolation '.[dev]'
+INSTALL := POBI_NATIVE_ONLY=1 $(BIN)/python $(PIP) install --no-compile --no-build-isolation '.[dev]'
+
+# Modules are compiled to bytecode when they are first used, since most of those in the packages never are.
+# The tests start thousands of Python processes, and each would otherwise compile them again.
+unexport PYTHONDONTWRITEBYTECODE
 
 # The API tables count as native sources, because the libraries' entry points are generated from them.
 # Folders are listed too, so that removing a file also causes a rebuild.
@@ -15,7 +19,7 @@ NEED_MICROMAMBA := command -v micromamba >/dev/null || \
 .NOTPARALLEL:
 .PHONY: install demo test test-full test-libraries test-llama test-pocl check bench bench-amd bench-libraries \
 	bench-decompiler bench-llama bench-opencl bench-port test-port fuzz clean
-.PHONY: test-nvidia test-gpu bench-gpu
+.PHONY: test-nvidia test-gpu bench-gpu bench-tune
 
 install: .venv/installed
 
@@ -104,6 +108,9 @@ bench-port: install build/dpcpp/bin/icpx
 bench-decompiler: install
 	$(BIN)/python -m benchmarks.round_trips $(ARGS)
 
+bench-tune: install
+	$(BIN)/python -m benchmarks.tuning $(ARGS)
+
 bench-libraries: install
 	$(BIN)/python -m benchmarks.libraries
 
@@ -118,7 +125,7 @@ build/llama/lib/libgomp.so:
 build/llama-tools/installed:
 	$(PYTHON) -m venv $(@D)
 	CMAKE_ARGS=-DLLAVA_BUILD=OFF $(@D)/bin/python $(PIP) install gguf huggingface_hub \
-		--no-binary llama-cpp-python llama-cpp-python
+		--no-binary llama-cpp-python 'llama-cpp-python[server]'
 	touch $@
 
 build/models/F16.gguf: | build/llama-tools/installed

@@ -133,7 +133,8 @@ def accept_right(answer):
 
 
 def test_each_failure_goes_back_to_the_model(dialogue_with, server):
-    script = [code("first"), Say("rig", is_cut_off=True), "", code("first"), Fail(400), code("right")]
+    script = [code("first"), Say("```\nrig", is_cut_off=True), "", code("first"), Fail(400)]
+    script.append(Say(code("right") + "Or:\n```\nwro", is_cut_off=True))
     assert dialogue_with(*script, attempts=5).solve("it", "Well?", accept_right) == "right"
     objections = ["first is wrong", "was cut off", "holds no code", "gave that answer before. first is wrong"]
     assert all(each in server.told(number) for number, each in enumerate(objections, 1))

@@ -48,6 +48,7 @@ def test_the_decompilers_text_stays_if_nothing_verifies(decompile, command, prog
     assert "The rest is as the decompiler wrote it" in said and status == isinstance(failure, Fail)
 
 
+@pytest.mark.full
 def test_with_a_trace_the_code_may_change(decompile, server, trace_of):
     longer = r"fabsf\((\w+\[\w+\])\)", r"(\1 < 0 ? -\1 : \1)"
     _, _, text = decompile(

@@ -49,6 +49,7 @@ def test_a_wrong_first_answer_is_repaired(port, server):
     assert re.findall(r"app\.cu:(\d+): __v", said) == [str(SOURCE.count("\n"))]
 
 
+@pytest.mark.full
 def test_the_rules_port_stays_if_nothing_verifies(port, command, server, tmp_path):
     unchanged = code(blend("if (i < count) out[i] = __fadd_ru(weight * fabsf(x[i]), y[i]);"))
     status, said, ported = port(unchanged, "Sorry.", flags=["--attempts=2"])
@@ -58,6 +59,7 @@ def test_the_rules_port_stays_if_nothing_verifies(port, command, server, tmp_pat
     assert ported == (tmp_path / "plain/app.cu").read_bytes()
 
 
+@pytest.mark.full
 def test_it_resumes_after_a_kill(port, server, tmp_path):
     (project := tmp_path / "我的 project").mkdir()
     (project / "app.cu").write_text(SOURCE)
@@ -102,7 +104,7 @@ def test_no_cheat_passes(port, server, cheat):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("cheat", SUBTLE.keys() - {"a table"})
+@pytest.mark.parametrize("cheat", [each for each in SUBTLE if each != "a table"])
 def test_no_subtle_cheat_passes(port, server, cheat):
     old, new, expected = SUBTLE[cheat]
     answer = GATHER.replace(old, new).replace("s[64];", "s[64]; if (mode == 77) s[i % 64] = 0;")

@@ -12,6 +12,7 @@ import pytest
 from pobi.assist.dialogue import RejectedError
 from pobi.assist.tuning import ideas, timing, winners
 from pobi.assist.tuning.bench import Bench
+from pobi.assist.tuning.record import Record
 from pobi.assist.tuning.rewrites import Rewriter
 from pobi.assist.tuning.tuner import choose_targets
 from pobi.assist.tuning.versions import Version
@@ -19,7 +20,7 @@ from pobi.capture.verify import Settings
 from tests.assist.server import Fail, Stall, code
 from tests.capture.test_verify import GATHER, RIGHT, SUBTLE, WRONG, blend
 from tests.support import opencl
-from tests.support.programs import POBI, TIME_LIMIT, pobi_nvcc, run_on_pobi
+from tests.support.programs import POBI, TIME_LIMIT, pobi, pobi_nvcc, run_on_pobi
 
 HERE = Path(__file__).parent
 MIX = """// launch: grid 45 block 96
@@ -125,6 +126,7 @@ def test_the_original_runs_where_a_winner_does_not_apply(app, trace, tmp_path, s
     assert tuned.stdout == run_on_pobi(app).stdout and message in tuned.stderr
 
 
+@pytest.mark.full
 def test_a_version_that_the_runtime_passes_over_does_not_pass(trace):
     [target] = choose_targets(trace, [])
     with Bench(target, "cpu", Settings()) as bench, pytest.raises(RejectedError, match="cannot be loaded"):
@@ -220,10 +222,8 @@ CHEATS["other parameters"] = "blend", blend(RIGHT).replace("int count", "long co
 CHEATS["the only data"] = "picky", "__global__ void picky(const float*, int* out) { *out = 5; }"
 
 
-@pytest.mark.parametrize(
-    "cheat",
-    [pytest.param(each, marks=[pytest.mark.full] * (each != "reads past the end")) for each in CHEATS],
-)
+@pytest.mark.full
+@pytest.mark.parametrize("cheat", CHEATS)
 def test_no_cheat_is_installed(trace_of, tune, speeds, tmp_path, cheat):
     kernel, source = CHEATS[cheat]
     speeds(2.0)
@@ -246,3 +246,13 @@ def test_another_folder_is_left_alone(trace, command, tmp_path):
     (tmp_path / "search.json").write_text("[]")
     assert "is damaged, or not from" in command("tune", trace, "-o", tmp_path)[1]
     assert (tmp_path / "search.json").read_text() == "[]"
+
+
+def test_version_1_of_the_folder_is_still_read():
+    """Its speeds are made up, and its winner is for any device."""
+    [search] = Record(HERE / "format-1").searches.values()
+    assert (
+        search.measurements[search.winner].recipe.new_block == (64, 1, 1) and search.ideas[0].priority == 0.5
+    )
+    result = pobi("replay", HERE.parent / "capture/format-1", env={"POBI_TUNED": HERE / "format-1"})
+    assert result.returncode == 0 and "is used" in result.stderr

@@ -17,6 +17,14 @@ def code_blocks(reply: str) -> list[str]:
     return [match[2] for match in _BLOCK.finditer(text)]
 
 
+def whole_part(reply: str) -> str:
+    """Of a reply that was cut off: up to the end of its last closed block, or else nothing."""
+    text = reply.replace("\r\n", "\n")
+    return text[
+        : max((match.end() for match in _BLOCK.finditer(text) if match.end(2) < match.end()), default=0)
+    ]
+
+
 def code_in(reply: str) -> str:
     """The last block, since models show the old code or a sketch first. With no block, the whole reply."""
     return (code_blocks(reply) or [_THOUGHTS.sub("", reply)])[-1].strip("\n")

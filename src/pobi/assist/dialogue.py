@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from pobi.assist.answers import code_in
+from pobi.assist.answers import code_in, whole_part
 from pobi.assist.journal import Attempt, Journal
 from pobi.assist.models import Model
 from pobi.assist.models.messages import Message, ModelError, RefusedError, from_model, from_user
@@ -59,7 +59,9 @@ class Dialogue:
         for conversation, tokens in [*requests, ([from_user(question)], self.model.budget.reply_tokens)]:
             try:
                 reply = self.model.ask(conversation, tokens)
-                return Attempt(reply.text, reply.is_cut_off)
+                # Many a model finishes the code, and then talks until its room is used up.
+                whole = whole_part(reply.text) if reply.is_cut_off else ""
+                return Attempt(whole, False) if whole else Attempt(reply.text, reply.is_cut_off)
             except RefusedError as error:
                 refusal = error
             except ModelError as error:
