@@ -34,10 +34,15 @@ def decompile(command, program, server, tmp_path):
 
 def test_names_are_taken_once_the_code_is_the_same(decompile, server):
     wrong, broken = edited(*NAMES, ("fabsf", "")), edited((r"if \(", "if (absent && "))
-    status, said, text = decompile(wrong, broken, edited(*NAMES, (r"\Z", "\nint stray = system(0);")))
+    status, said, text = decompile(
+        wrong, broken, edited(*NAMES, (r"_Z5\w+", "blend"), (r"\Z", "\nint stray = system(0);"))
+    )
     assert (status, "verified for 1 of 1" in said) == (0, True)
     assert "compiles to other code" in server.told(1) and "'absent'" in server.told(2)
-    assert '// Blends two arrays.\nextern "C" __global__' in text and "int count, float weight" in text
+    assert (
+        '// Blends two arrays.\nextern "C" __global__ void _Z5blend' in text
+        and "int count, float weight" in text
+    )
     assert "which may be wrong. It compiles to the same code" in text and "stray" not in text
 
 

@@ -17,7 +17,9 @@ _HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def function_in(answer: str, name: str) -> Function:
-    found = [function for function in Structure(answer).functions if function.name == name]
+    """An answer's only function counts under any name, since models tidy up mangled ones."""
+    every = Structure(answer).functions
+    found = every if len(every) == 1 else [function for function in every if function.name == name]
     if not found:
         raise RejectedError(f"Your answer holds no whole definition of {name}.")
     require_plain(answer[found[-1].start : found[-1].end])

@@ -93,7 +93,9 @@ class _Namer:
     def _check(self, place: int, before: dict[str, str], answer: str) -> str:
         function = function_in(answer, self._names[place])
         comments = _comments_before(answer[: function.start].removesuffix(_LINKAGE))
-        code = _LINKAGE * (place in self._kernels) + answer[function.start : function.end]
+        head = answer[function.start : function.body]
+        head = re.sub(rf"\b{re.escape(function.name)}(?=\s*\()", lambda _: self._names[place], head, count=1)
+        code = _LINKAGE * (place in self._kernels) + head + answer[function.body : function.end]
         if not comments and code.split() == self._pieces[place].split():
             raise RejectedError("You changed no name and added no comment.")
         candidate = self._compile(place, comments + code)

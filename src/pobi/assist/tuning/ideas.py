@@ -50,7 +50,7 @@ def starting_point(ideas: list[Idea], idea: Idea) -> int | None:
 def edited(ideas: list[Idea], answer: str) -> list[Idea]:
     tree = [replace(idea) for idea in ideas]
     try:
-        edits = json.loads(answer[answer.index("{") : answer.rindex("}") + 1])
+        edits = json.loads(answer[answer.index("{") : answer.rindex("}") + 1], strict=False)
         for each in edits.get("add", [])[:_MOST_ADDED]:
             parent = _number(each.get("parent", 0), tree, least=0)
             tree.append(Idea(parent, " ".join(each["idea"].split())[:_LONGEST_IDEA], _priority(each)))
