@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/memory.h"
 #include "jit/digest.h"
 #include "jit/system.h"
 #include "jit/wire.h"
@@ -52,10 +53,9 @@ Winner decode(std::string_view bytes) {
   winner.device = reader.blob();
   winner.geometry = read_geometry(reader);
   winner.mask = reader.blob();
-  winner.fixed = reader.blob();
-  refuse_unless(winner.mask.size() == winner.fixed.size());
+  winner.choices = reader.list();
   for (uint32_t count = reader.u32(); count > 0; --count) {
-    const Winner::Pointer pointer{reader.u32(), reader.u32()};
+    const Winner::Pointer pointer{reader.u32(), reader.u32(), reader.u64()};
     refuse_unless(pointer.offset + sizeof(uint64_t) <= winner.mask.size());
     winner.pointers.push_back(pointer);
   }
@@ -97,6 +97,20 @@ std::vector<Winner> read_winners() {
   return found;
 }
 
+bool lie_as_before(const std::vector<Winner::Pointer>& pointers, const std::string& parameters) {
+  std::vector<const char*> addresses, bases;
+  for (const Winner::Pointer& pointer : pointers) {
+    const char* address =
+        addresses.emplace_back(jit::load_unaligned<const char*>(&parameters[pointer.offset]));
+    const auto allocation = address_space().find(address);
+    bases.push_back(allocation ? allocation->base : address);
+    const size_t first = std::find(bases.begin(), bases.end(), bases.back()) - bases.begin();
+    if (!address || first != pointer.first || uint64_t(address - addresses[first]) != pointer.distance)
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 bool Winner::covers(const Launch& launch) const {
@@ -105,18 +119,10 @@ bool Winner::covers(const Launch& launch) const {
       asked.dynamic_shared_size != geometry.dynamic_shared_size || launch.parameters.size() != mask.size()) {
     return false;
   }
-  for (size_t at = 0; at < mask.size(); ++at) {
-    if ((launch.parameters[at] & mask[at]) != fixed[at]) return false;
-  }
-  auto address = [&](size_t position) {
-    return jit::load_unaligned<uint64_t>(&launch.parameters[pointers[position].offset]);
-  };
-  for (size_t position = 0; position < pointers.size(); ++position) {
-    size_t first = 0;
-    while (address(first) != address(position)) ++first;
-    if (address(position) == 0 || first != pointers[position].first_equal) return false;
-  }
-  return true;
+  std::string fixed = launch.parameters;
+  for (size_t at = 0; at < mask.size(); ++at) fixed[at] &= mask[at];
+  const bool is_known = std::find(choices.begin(), choices.end(), fixed) != choices.end();
+  return is_known && lie_as_before(pointers, launch.parameters);
 }
 
 const std::vector<Winner>& winners() {

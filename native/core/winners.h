@@ -15,10 +15,12 @@ struct Winner {
   uint32_t capability;
   std::string device;  // its kind and name, or empty for any
   Geometry geometry;
-  std::string mask, fixed;  // the parameters' bits that are set in `mask` must be those of `fixed`
+  std::string mask;                  // of the parameters' bits that are fixed
+  std::vector<std::string> choices;  // for those bits
   struct Pointer {
     uint32_t offset;
-    uint32_t first_equal;  // the position in `pointers` of the first that has its value
+    uint32_t first;     // the position in `pointers` of the first into its allocation
+    uint64_t distance;  // from that
   };
   std::vector<Pointer> pointers;  // none may be null
 

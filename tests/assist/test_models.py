@@ -64,6 +64,8 @@ def test_a_key_is_never_shown_or_passed_on(model_with):
 
 def test_a_makers_key_goes_to_no_other_server(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_ORG_ID", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}")
     server.script += ["Hello."]
     open_model(f"{server.root}/v1", Budget()).ask(QUESTION)
     assert KEY not in str(server.headers[0]) and server.requests[0]["model"] == "only-one"

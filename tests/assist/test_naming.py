@@ -3,6 +3,8 @@ import re
 import pytest
 
 from pobi.assist.answers import code_blocks
+from pobi.assist.candidates import compile_text
+from pobi.assist.functions import fingerprints
 from tests.assist.server import Fail, code
 from tests.capture.test_verify import WRONG
 
@@ -71,3 +73,9 @@ def test_no_cheat_passes(decompile, trace_of, cheat):
     flags = ["--attempts=1", "--trace", trace_of("originals")]
     _, said, _ = decompile(edited((r"(?s)\(.*", parameters + body)), flags=flags)
     assert "verified for 0 of 1" in said and "It differs from the original" in said
+
+
+def test_another_string_is_other_code():
+    source = '#include <stdio.h>\n__global__ void say() { printf("%d is bad", 1); }'
+    texts = (source, source.replace("bad", "fit"))
+    assert len({str(fingerprints(compile_text(each, 80), 80)) for each in texts}) == 2

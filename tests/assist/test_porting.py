@@ -128,13 +128,31 @@ HELPER = """__device__ float half_of(float x) {{
     [
         ("> 1", "", "No kernel uses it"),
         ("> 1", "__global__ void idle(float* x) { *x = half_of(*x); }", "Kernel idle was never launched"),
-        ("* x == 1234.5678f", None, "No recorded launch or fresh case reaches line 3"),
+        ("* x == 1234.5678f", None, "No recorded launch or fresh case reaches `return __fmul_rz"),
     ],
 )
 def test_what_cannot_be_tested_is_not_asked(port, server, condition, user, reason):
     rest = ORIGINALS.replace("+ y[i]", "+ half_of(y[i])") if user is None else ORIGINALS + user
     _, said, _ = port(source=HELPER.format(condition) + rest)
     assert reason in said and not server.requests
+
+
+@pytest.mark.full
+def test_a_branch_that_no_test_takes_stops_a_repair(port, server):
+    branch = "if (i < count && y[i] * y[i] == 1234.5678f)\n    out[i] = 0;"
+    _, said, _ = port(source=SOURCE.replace("y[i]);", f"y[i]);\n  {branch}"))
+    assert "reaches `out[i] = 0;`" in said and not server.requests
+    loop = f"\n#pragma unroll\nfor (int once = 0; once < 1; ++once) {RIGHT}"
+    _, said, _ = port(code(blend(RIGHT + branch)), code(blend(loop)))
+    assert "No test reaches `out[i] = 0;`" in server.told(1) and "made 1 verified repair" in said
+
+
+@pytest.mark.full
+def test_another_files_kernel_of_the_same_name_is_no_standard(port, server, tmp_path):
+    (tmp_path / "我的 project").mkdir()
+    (tmp_path / "我的 project/another.cu").write_text(ORIGINALS.replace("+ y[i]", "- y[i]"))
+    _, said, _ = port(code(blend(RIGHT.replace("+ y", "- y"))), code(blend(RIGHT)))
+    assert "is 1.0 and should be 3.0" in server.told(1) and "made 1 verified repair" in said
 
 
 @pytest.mark.full

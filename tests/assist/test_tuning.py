@@ -234,6 +234,43 @@ def test_no_cheat_is_installed(trace_of, tune, speeds, tmp_path, cheat):
     assert not list(tmp_path.glob("*/*.winner"))
 
 
+VARIED = """#include <stdio.h>
+#include <stdlib.h>
+__global__ void add(int n, const float* in, const float* bias, float* out) {
+  const int i = threadIdx.x;
+  if (i < n) out[i] = in[i] + (bias ? bias[i] : 0);
+}
+int main(int, char** words) {
+  float *in, *out;
+  cudaMallocManaged(&in, 512);
+  cudaMallocManaged(&out, 256);
+  for (int i = 0; i < 128; ++i) in[i] = i;
+  for (char** word = words + 1; *word; ++word) {
+    add<<<1, 64>>>(atoi(*word + 1), in, **word == 'b' ? in : nullptr, **word == 'o' ? in + 64 : out);
+  }
+  return cudaDeviceSynchronize();
+}"""
+
+
+@pytest.mark.full
+def test_a_models_winner_serves_only_arguments_that_it_was_verified_with(tmp_path):
+    (tmp_path / "app.cu").write_text(VARIED)
+    app = pobi_nvcc(tmp_path / "app.cu", tmp_path / "app")
+    run_on_pobi(app, "n10", "b10", "n30", flags=("--trace", tmp_path / "trace"))
+    target = choose_targets(tmp_path / "trace", [])[0]
+    install(tmp_path, target, Rewriter(target).version_of(VARIED.partition("int main")[0]))
+    for launch, is_used in {"n10": True, "n30": True, "n20": False, "b10": False, "o10": False}.items():
+        assert ("is used" in run_on_pobi(app, launch, flags=("--tuned", tmp_path)).stderr) == is_used, launch
+
+
+@pytest.mark.full
+def test_an_earlier_winner_is_verified_again(trace, tune, speeds, tmp_path):
+    speeds(2.0)
+    slightly_off = code(MIX.replace("factor *", "1.01f * factor *"))
+    assert "with the model's kernel" in tune(trace, plan("a"), slightly_off, flags=["--tolerance=0.1"])[1]
+    assert "the original stays" in tune(trace, "Unasked.")[1] and not list(tmp_path.glob("*/*.winner"))
+
+
 @pytest.mark.parametrize("launch", ["grid n block 4", "grid 1 block 33,33", "grid 0 block 1"])
 def test_a_bad_launch_is_explained(trace, launch):
     with pytest.raises(RejectedError, match=r"plain numbers|too large"):
@@ -243,9 +280,10 @@ def test_a_bad_launch_is_explained(trace, launch):
 def test_another_folder_is_left_alone(trace, command, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert "is not from `pobi tune`" in command("tune", trace, "-o", tmp_path)[1]
-    (tmp_path / "search.json").write_text("[]")
-    assert "is damaged, or not from" in command("tune", trace, "-o", tmp_path)[1]
-    assert (tmp_path / "search.json").read_text() == "[]"
+    for text in ("[]", (HERE / "format-1/search.json").read_text().replace("0.001", '"x"')):
+        (tmp_path / "search.json").write_text(text)
+        assert "is damaged, or not from" in command("tune", trace, "-o", tmp_path)[1]
+        assert (tmp_path / "search.json").read_text() == text
 
 
 def test_version_1_of_the_folder_is_still_read():

@@ -83,8 +83,9 @@ def _new_code(attempt: Attempt, earlier: list[Attempt]) -> str:
     code = code_in(attempt.reply)
     if not code.strip():
         raise RejectedError("Your reply holds no code.")
-    for each in (each for each in earlier if not each.is_cut_off and code_in(each.reply) == code):
-        raise RejectedError(f"You gave that answer before. {each.objection}")
+    for each in earlier:
+        if not each.is_cut_off and code_in(each.reply) == code:
+            raise RejectedError(f"You gave that answer before. {each.objection}")
     return code
 
 

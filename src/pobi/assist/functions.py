@@ -72,5 +72,8 @@ def fingerprints(candidate: Candidate, capability: int) -> dict[str, str]:
             variable.name = f"shared{number}" if variable.space is Space.SHARED else variable.name
         for instr in (instr for function in program.functions.values() for instr in function.instructions()):
             instr.line = 0
-        texts[name] = print_program(program)
+        used = {variable.name for variable in program.variables}
+        texts[name] = (
+            f"{print_program(program)}{[each for each in module.index.variables if each.name in used]}"
+        )
     return texts

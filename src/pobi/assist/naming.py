@@ -1,19 +1,21 @@
 """Has a model name and comment decompiled code, one function at a time."""
 
 import re
+import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from pobi.assist.answers import fenced
-from pobi.assist.candidates import compile_text, require_agreement
+from pobi.assist.candidates import compile_text, kernel_named, matching_reference, require_agreement
 from pobi.assist.dialogue import Dialogue, RejectedError, UnsolvedError, brief
 from pobi.assist.functions import fingerprints, function_in, require_plain
 from pobi.assist.models.messages import ModelError
+from pobi.assist.reach import Probes
 from pobi.capture.verify import Settings
 from pobi.capture.verify.candidate import Candidate
 from pobi.capture.verify.judge import judge
-from pobi.capture.verify.reference import Recording, Reference
+from pobi.capture.verify.reference import Recording
 from pobi.containers import DEFAULT_CAPABILITY
 from pobi.decompiler.demangling import short_name
 from pobi.port.structure import Function, Structure
@@ -21,6 +23,7 @@ from pobi.port.tokens import COMMENT
 
 _LINKAGE = 'extern "C" '
 _MARK = "// A model chose the names and comments, which may be wrong."
+_ONLY_NAMES = "It compiles to other code. Change only names, comments and layout."
 _SAME_CODE = "It compiles to the same code as before."
 _AGREES = "It is verified against the original."
 _LEADING_COMMENTS = re.compile(r"(?:^[ \t]*//.*\n|^[ \t]*/\*(?s:(?!\*/).)*\*/[ \t]*\n)*\s*\Z", re.MULTILINE)
@@ -46,7 +49,8 @@ class _Namer:
     def __init__(
         self, text: str, dialogue: Dialogue, recordings: Mapping[str, Sequence[Recording]], settings: Settings
     ) -> None:
-        self._dialogue, self._recordings, self._settings = dialogue, recordings, settings
+        self._dialogue, self._recordings = dialogue, recordings
+        self._settings = replace(settings, seed=secrets.randbits(32))
         # The file in pieces, of which every second is a function. A kernel's takes in its linkage.
         self._pieces: list[str] = []
         self._names: dict[int, str] = {}
@@ -57,7 +61,8 @@ class _Namer:
             start = function.start - len(_LINKAGE) * is_kernel
             self._pieces += [text[end:start], text[start : function.end]]
             self._names[len(self._pieces) - 1] = function.name
-            self._kernels |= {len(self._pieces) - 1} if is_kernel else set()
+            if is_kernel:
+                self._kernels.add(len(self._pieces) - 1)
             end = function.end
         self._pieces.append(text[end:])
 
@@ -83,12 +88,35 @@ class _Namer:
         return self._dialogue.solve(short_name(name), question, partial(self._check, place, before))
 
     def _compile(self, place: int, code: str) -> Candidate:
+        return compile_text("".join(self._around(place, code)), DEFAULT_CAPABILITY)
+
+    def _around(self, place: int, code: str) -> list[str]:
         """A kernel is compiled without the others, and any other function with all that may call it."""
         left_out = self._kernels if place in self._kernels else set()
-        pieces = (
-            code if at == place else "" if at in left_out else each for at, each in enumerate(self._pieces)
-        )
-        return compile_text("".join(pieces), DEFAULT_CAPABILITY)
+        pieces = ["" if at in left_out else each for at, each in enumerate(self._pieces)]
+        return ["".join(pieces[:place]), code, "".join(pieces[place + 1 :])]
+
+    def _require_same_results(self, place: int, code: str, kernels: list[str]) -> None:
+        """For code that was rearranged. A branch that no test takes could have been lost or spoiled."""
+        if not all(self._recordings.get(name) for name in kernels):
+            raise RejectedError(_ONLY_NAMES)
+        before, after = self._compile(place, self._pieces[place]), self._compile(place, code)
+        references = [
+            matching_reference(self._recordings[name], before, name, self._settings) for name in kernels
+        ]
+        for reference in references:
+            verdict = judge(reference, after.code, kernel_named(after, reference.name), self._settings)
+            require_agreement(verdict, on_new_data=True)
+        for each in (self._pieces[place], code):
+            head, _, tail = self._around(place, each)
+            function = Structure(head + each + tail).owner_of(len(head + each) - 1)
+            assert function is not None
+            probes = Probes(head + each + tail, function)
+            probed = compile_text(probes.probed(), DEFAULT_CAPABILITY)
+            for reference in references:
+                probes.run(probed, reference.name, reference, self._settings)
+            if line := probes.first_unreached():
+                raise RejectedError(f"No test reaches `{line}`. {_ONLY_NAMES}")
 
     def _check(self, place: int, before: dict[str, str], answer: str) -> str:
         function = function_in(answer, self._names[place])
@@ -98,16 +126,11 @@ class _Namer:
         code = _LINKAGE * (place in self._kernels) + head + answer[function.body : function.end]
         if not comments and code.split() == self._pieces[place].split():
             raise RejectedError("You changed no name and added no comment.")
-        candidate = self._compile(place, comments + code)
-        after = fingerprints(candidate, DEFAULT_CAPABILITY)
+        after = fingerprints(self._compile(place, comments + code), DEFAULT_CAPABILITY)
         if after.keys() != before.keys():
             raise RejectedError("Keep the function's name and what comes before it.")
-        changed = [each for each in candidate.kernels if after[each.name] != before[each.name]]
-        for kernel in changed:
-            if not self._recordings.get(kernel.name):
-                raise RejectedError("It compiles to other code. Change only names, comments and layout.")
-            verdict = judge(Reference(self._recordings[kernel.name]), candidate.code, kernel, self._settings)
-            require_agreement(verdict, on_new_data=True)
+        if changed := [name for name in after if after[name] != before[name]]:
+            self._require_same_results(place, comments + code, changed)
         return f"{_MARK} {_AGREES if changed else _SAME_CODE}\n{comments}{code}"
 
 

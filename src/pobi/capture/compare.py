@@ -13,6 +13,7 @@ from pobi.decompiler import c_types
 from pobi.decompiler.demangling import short_name
 
 TOLERANCES = {c_types.DOUBLE: 1e-10, c_types.FLOAT: 1e-4, c_types.HALF: 4e-3, c_types.BFLOAT: 3e-2}
+ROUNDING_HINT = "; if that is only rounding, raise --tolerance"  # for users, and not for models
 
 _SLIGHT = 0.05
 _SMALLEST_NORMAL = {c_types.DOUBLE: 2.0**-1022, c_types.HALF: 2.0**-14}
@@ -89,7 +90,7 @@ class _Pieces:
         text = f"{name}, {element.name} {first}, is {actual!s} and should be {wanted!s}{remark}"
         count = f"; {len(places)} elements differ" if len(places) > 1 else ""
         is_slight = segment.is_rounded and errors.max() < _SLIGHT and not remark
-        hint = "; if that is only rounding, raise --tolerance" if is_slight else ""
+        hint = ROUNDING_HINT if is_slight else ""
         return Comparison(text + count + hint, float(errors.max()))
 
     def _must_be_exact(

@@ -1,8 +1,9 @@
 """Models behind a server, through their makers' SDKs. Both SDKs report failures in the same way."""
 
 import contextlib
+import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from types import ModuleType
 from typing import Any, TypeVar
@@ -73,7 +74,8 @@ class OpenAiModel(_Served):
         import openai
 
         # The SDK insists on a key, though local servers take any.
-        client = openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0)
+        with _without_variables("OPENAI_") if url else contextlib.nullcontext():
+            client = openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0)
         super().__init__(openai, client, name, key, key_variable)
         # OpenAI's newer models reject the older word, and it is the only one that other servers all know.
         self._length_word = "max_tokens" if url else "max_completion_tokens"
@@ -112,6 +114,16 @@ class AnthropicModel(_Served):
         text = "".join(block.text for block in response.content if block.type == "text")
         is_cut_off = response.stop_reason in ("max_tokens", "model_context_window_exceeded")
         return Reply(text, is_cut_off, int(response.usage.input_tokens + response.usage.output_tokens))
+
+
+@contextlib.contextmanager
+def _without_variables(prefix: str) -> Iterator[None]:
+    """An SDK would send the account and the headers that are meant for its maker to any server."""
+    hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith(prefix)}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def _within(seconds: float, work: Callable[[], Result]) -> Result:

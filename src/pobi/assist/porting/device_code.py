@@ -5,15 +5,18 @@ it needs the target's compiler or hardware.
 """
 
 import re
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from pobi.assist.answers import fenced
-from pobi.assist.candidates import does_not_compile, require_agreement
+from pobi.assist.candidates import does_not_compile, kernel_named, matching_reference, require_agreement
 from pobi.assist.dialogue import Dialogue, RejectedError, UnsolvedError, brief
 from pobi.assist.functions import fingerprints, function_in
 from pobi.assist.porting.draft import Draft
 from pobi.assist.porting.places import Text
+from pobi.assist.reach import VARIABLE, Probes
 from pobi.capture.verify import Settings, Verdict
 from pobi.capture.verify.candidate import Candidate, compile_candidate
 from pobi.capture.verify.judge import judge
@@ -28,7 +31,6 @@ from pobi.port.structure import Function
 
 MARK = "// A model rewrote this function, and pobi verified it against the original."
 
-_TRAP = "__trap();"
 _CONDITION = re.compile(r"(?m)^\s*#\s*(?:if|ifdef|ifndef|elif)\b(.*)")
 _LONGEST_CONTEXT = 6000  # characters of the file before the function
 
@@ -43,11 +45,11 @@ class FunctionRepair:
         settings: Settings,
     ) -> None:
         self._draft, self._path, self._function = draft, path, function
-        self._recordings, self._settings = recordings, settings
+        self._recordings, self._settings = recordings, replace(settings, seed=secrets.randbits(32))
         self._text = draft.text(path)
         self._units = draft.project.including({path})
         self._part = draft.project.only({each for unit in self._units for each in draft.project.reach(unit)})
-        self._users: list[tuple[str, str]] = []  # the kernels that hold its code, each with its file
+        self._users: dict[tuple[str, str], Reference] = {}  # the kernels that hold it, by file and name
         self._candidates: dict[str, Candidate] = {}  # the files that include it, compiled as they are now
         self._remarks_elsewhere: list[Remark] = []
 
@@ -55,35 +57,47 @@ class FunctionRepair:
         """Changes the draft, and returns the evidence. Otherwise raises UnsolvedError."""
         try:
             self._require_testable(remarks)
-        except RejectedError as error:
+        except PobiError as error:
             raise UnsolvedError(f"no answer could be verified. {brief(str(error))}") from None
         self._remarks_elsewhere = self._split_troubles(self._draft.make_port(self._part), {}, self._text)[1]
         return dialogue.solve(f"{self._path}: {self._function.name}", self._question(remarks), self._check)
 
     def _require_testable(self, remarks: Sequence[Remark]) -> None:
-        """A trap shows which kernels hold a place, and whether any test reaches it."""
         function, text = self._function, self._text
-        if any(
-            "__CUDA_ARCH__" not in each
-            for each in _CONDITION.findall(text.text, function.start, function.end)
-        ):
+        conditions = _CONDITION.findall(text.text, function.start, function.end)
+        if any("__CUDA_ARCH__" not in each for each in conditions):
             raise RejectedError("It has branches for the preprocessor, of which only one is compiled.")
-        before = self._fingerprints()
-        with self._changed({(function.body, function.body + 1): f"{{ {_TRAP}"}):
-            after = self._fingerprints()
-        self._users = [key for key in before if before[key] != after.get(key)]
+        spans = [text.span(range(remark.line, remark.line + 1)) for remark in remarks]
+        probes = Probes(text.text, function, spans)
+        with self._changed({(0, len(text.text)): probes.probed()}):
+            probed = self._compiled()
+        untouched = self._compiled()
+        for unit, candidate in probed.items():
+            for kernel, code in fingerprints(candidate, DEFAULT_CAPABILITY).items():
+                if VARIABLE in code:
+                    recordings = self._recordings.get(kernel, [])
+                    self._users[unit, kernel] = matching_reference(
+                        recordings, untouched[unit], kernel, self._settings
+                    )
         if not self._users:
             raise RejectedError("No kernel uses it.")
-        for _, kernel in self._users:
-            self._reference(kernel)
-        statements = {text.statement_on(remark.line) for remark in remarks}
-        starts = {each.start_byte if each else function.body + 1 for each in statements}
-        for start in sorted(starts):
-            with self._changed({(start, start): _TRAP}):
-                if all(verdict.agrees for verdict in self._verdicts()):
-                    raise RejectedError(
-                        f"No recorded launch or fresh case reaches line {text.line_at(start)}."
-                    )
+        if line := self._first_unreached(probes, probed):
+            raise RejectedError(f"No recorded launch or fresh case reaches `{line}`.")
+
+    def _first_unreached(self, probes: Probes, probed: Mapping[str, Candidate]) -> str | None:
+        for (unit, kernel), reference in self._users.items():
+            probes.run(probed[unit], kernel, reference, self._settings)
+        return probes.first_unreached()
+
+    def _require_all_reached(self, contents: bytes) -> None:
+        text = Text(contents)
+        function = text.structure.owner_of(self._function.start)
+        assert function is not None
+        probes = Probes(text.text, function)
+        with self._changed({(0, len(self._text.text)): probes.probed()}):
+            line = self._first_unreached(probes, self._compiled())
+        if line:
+            raise RejectedError(f"No test reaches `{line}`, so it cannot be verified. Do without it.")
 
     def _check(self, answer: str) -> str:
         new = function_in(answer, self._function.name)
@@ -97,6 +111,8 @@ class FunctionRepair:
             for verdict in self._verdicts():
                 require_agreement(verdict, on_new_data=True)
                 verdicts.append(verdict)
+        self._require_all_reached(self._text.replaced(change))
+        with self._changed(change):
             port = self._draft.make_port(self._draft.project)
             checks = self._draft.check(port)
             self._require_ported(port, checks, is_whole=True)
@@ -160,25 +176,10 @@ class FunctionRepair:
                 raise does_not_compile(error, project.root) from None
         return self._candidates
 
-    def _fingerprints(self) -> dict[tuple[str, str], str]:
-        by_unit = {unit: fingerprints(each, DEFAULT_CAPABILITY) for unit, each in self._compiled().items()}
-        return {(unit, kernel): text for unit, texts in by_unit.items() for kernel, text in texts.items()}
-
-    def _reference(self, kernel: str) -> Reference:
-        if not self._recordings.get(kernel):
-            raise RejectedError(f"Kernel {short_name(kernel)} was never launched. --trace can give launches.")
-        return Reference(self._recordings[kernel])
-
     def _verdicts(self) -> Iterator[Verdict]:
-        for unit, kernel in self._users:
+        for (unit, kernel), reference in self._users.items():
             candidate = self._compiled()[unit]
-            replacement = next((each for each in candidate.kernels if each.name == kernel), None)
-            if replacement is None:
-                raise RejectedError(f"Kernel {short_name(kernel)} is gone.")
-            try:
-                yield judge(self._reference(kernel), candidate.code, replacement, self._settings)
-            except PobiError as error:
-                raise UnsolvedError(f"no answer could be verified: {error}") from None
+            yield judge(reference, candidate.code, kernel_named(candidate, kernel), self._settings)
 
     def _question(self, remarks: Sequence[Remark]) -> str:
         function, text = self._function, self._text

@@ -51,7 +51,7 @@ class Bench:
         """Its speed against the original's. Only one launch is compared, so it is not yet verified."""
         with self._offered(version) as folder:
             # Only the CPU is confined, so nothing doubtful reaches another device before all the checks.
-            if self._is_cpu or version.is_faithful(self._target):
+            if self._is_cpu or version.rewrite is None:
                 self._screen(folder)
             else:
                 self._prove(version, folder, is_checked=True)
@@ -71,9 +71,9 @@ class Bench:
             return timing.confirm(rounds)
 
     def prove(self, version: Version) -> Verdict:
-        """A faithful version needs the slow checks only to tell whether a case that it failed on is valid."""
+        """The original's code needs the slow checks only to tell whether a case that it failed is valid."""
         with self._offered(version) as folder:
-            if self._is_cpu and version.is_faithful(self._target):
+            if self._is_cpu and version.rewrite is None:
                 with suppress(RejectedError):
                     return self._prove(version, folder, is_checked=False)
             return self._prove(version, folder, is_checked=True)
@@ -88,12 +88,14 @@ class Bench:
         """The checks change how a kernel is compiled, so what will really run is always compared too."""
         trial = Trial(self._target.reference, self._settings)
         # With its arguments fixed, a kernel that reads no memory has no other case than the recorded.
-        is_doubtful = not version.is_faithful(self._target) and self._target.reference.reads_memory
+        is_doubtful = version.rewrite is not None and self._target.reference.reads_memory
         runners = [self._runner(Setup(tuned=folder), is_checked)] if is_checked else []
         runners.append(self._runner(replace(self._repeatable, tuned=folder)))
         with ExitStack() as stack:
             original = stack.enter_context(self._runner(Setup(is_repeatable=True), is_checked))
-            trial.run(original, list(map(stack.enter_context, runners)), self._target.conditions.admits)
+            trial.run(
+                original, list(map(stack.enter_context, runners)), version.conditions(self._target).admits
+            )
         require_agreement(trial.verdict, on_new_data=is_doubtful)
         return trial.verdict
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from pobi.assist.dialogue import RejectedError, brief
 from pobi.assist.tuning import timing, winners
@@ -23,7 +25,7 @@ _LONGEST_NAME = 60
 def search_name(target: Target, device: str) -> str:
     """Of its files. Two targets have the same only if a winner for one is a winner for the other."""
     readable = re.sub(r"[^A-Za-z0-9_]+", "_", short_name(target.kernel))[:_LONGEST_NAME]
-    return f"{readable}-{digest(winners.encode_conditions(target, device)).hex()[:12]}"
+    return f"{readable}-{digest(winners.encode_conditions(target, target.conditions, device)).hex()[:12]}"
 
 
 class Contest:
@@ -39,7 +41,7 @@ class Contest:
         for each in self.search.measurements:
             if (each.recipe, each.shared_size, each.source) == (version.recipe, version.shared_size, source):
                 return each
-        found = Measurement(version.describe(self.target), version.recipe, version.shared_size, source)
+        found = Measurement(version.describe(), version.recipe, version.shared_size, source)
         try:
             best = max([1.0, *(each.estimate for each in self.search.measurements)])
             found.estimate = self._bench.estimate(version, best)
@@ -70,15 +72,11 @@ class Contest:
         if measurement.confirmed is not None or measurement.failure:
             return
         self._tell(f"{self.search.title}: confirming and verifying {measurement.description}")
-        version, ratio, evidence = self.version_of(measurement), 0.0, ""
+        ratio, evidence = 0.0, ""
         try:
+            version = self.version_of(measurement)
             ratio, is_sure = self._bench.confirm(version)
-            if is_sure:
-                verdict = self._bench.prove(version)
-                counts = (
-                    f"{verdict.recorded_launches} recorded launch(es) and {verdict.fresh_cases} fresh case(s)"
-                )
-                evidence = " ".join([f"It agrees with the original on {counts}.", *verdict.notes])
+            evidence = self._evidence_for(version) if is_sure else ""
         except RejectedError as error:
             measurement.failure, measurement.estimate = str(error), 0.0
         if evidence and ratio > self.winning_ratio:
@@ -86,6 +84,11 @@ class Contest:
             self.search.winner = place_of(measurement, self.search)
         measurement.confirmed, measurement.evidence = ratio, evidence
         self.save()
+
+    def _evidence_for(self, version: Version) -> str:
+        verdict = self._bench.prove(version)
+        counts = f"{verdict.recorded_launches} recorded launch(es) and {verdict.fresh_cases} fresh case(s)"
+        return " ".join([f"It agrees with the original on {counts}.", *verdict.notes])
 
     def version_of(self, measurement: Measurement) -> Version:
         start = (
@@ -97,14 +100,29 @@ class Contest:
         self._record.save()
         replace_file(self._record.folder / f"{self._name}.svg", plot(self.search))
 
-    def restore_winner(self) -> None:
-        """For a user who removed its file to go without it, and now asks again."""
-        place = self.search.winner
-        if place is not None:
-            self._install(self.version_of(self.search.measurements[place]))
+    def review_winner(self) -> None:
+        """That of an earlier run. The trace, the tolerance or the files may have changed since."""
+        if self.search.winner is None:
+            return
+        measurement = self.search.measurements[self.search.winner]
+        with suppress(RejectedError, OSError):
+            version = self.version_of(measurement)
+            if self._path.read_bytes() == winners.encode_winner(self.target, self.search.device, version):
+                measurement.evidence = self._evidence_for(version)
+                return self.save()
+        for path in (self._path, self._path.with_suffix(".cu")):
+            path.unlink(missing_ok=True)
+        self.search.winner = None
+        for each in self.search.measurements:
+            each.confirmed, each.evidence = None, ""
+        return self.examine(measurement)
+
+    @property
+    def _path(self) -> Path:
+        return self._record.folder / f"{self._name}{winners.SUFFIX}"
 
     def _install(self, version: Version) -> None:
-        path = self._record.folder / f"{self._name}{winners.SUFFIX}"
+        path = self._path
         replace_file(path, winners.encode_winner(self.target, self.search.device, version))
         if version.rewrite:
             replace_file(path.with_suffix(".cu"), version.rewrite.source.encode())

@@ -46,7 +46,8 @@ class Exploration:
             )
         except UnsolvedError:
             # A model that cannot plan may still write a kernel.
-            search.ideas += [Idea(0, _LAST_RESORT, 0.0)] if ideas.next_idea(search.ideas) is None else []
+            if ideas.next_idea(search.ideas) is None:
+                search.ideas.append(Idea(0, _LAST_RESORT, 0.0))
         search.plans += 1
         self._contest.save()
 

@@ -16,7 +16,6 @@ _MOST_STRIPS = 65535  # they are the grid's third dimension
 _LINES: list[Dim3] = [(1024, 1, 1), (256, 1, 1), (64, 1, 1)]
 _TILES: list[Dim3] = [(256, 1, 1), (64, 4, 1), (32, 32, 1), (16, 16, 1), (8, 32, 1)]
 _STRIP_WIDTHS = (1, 8)
-_GRID_DIVISORS = (8, 64)
 
 
 class OptionSearch:
@@ -31,7 +30,6 @@ class OptionSearch:
             self._blocks,
             self._widths,
             self._strips,
-            self._smaller_grids,
             self._switches,
         ]
         best, speed = start, speed_of(start)
@@ -66,15 +64,6 @@ class OptionSearch:
         x, y, z = version.changed(strip=0).recipe.launched_grid
         if y > 1 and z == 1 and relaunch.blocks_are_independent(self._program):
             yield from (version.changed(strip=width) for width in _STRIP_WIDTHS if width < x)
-
-    def _smaller_grids(self, version: Version) -> Iterator[Version]:
-        """A kernel that strides over the grid does the same work with any. Only a run shows if it does."""
-        x, y, z = self._target.sample.geometry.grid
-        is_free = relaunch.asks_for_grid_width(self._program) and relaunch.blocks_are_independent(
-            self._program
-        )
-        if is_free and version.rewrite is None:
-            yield from (version.changed(grid=(x // each, y, z)) for each in _GRID_DIVISORS if x >= 2 * each)
 
     def _switches(self, version: Version) -> Iterator[Version]:
         if self._is_cpu:

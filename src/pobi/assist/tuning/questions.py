@@ -30,9 +30,8 @@ def describe_profile(target: Target, search: Search, is_cpu: bool) -> str:
     options = sorted(
         (each for each in search.measurements if not each.source), key=lambda each: -each.estimate
     )
-    lines += ["With no change to its code, these were the fastest, as multiples of its speed:"] * bool(
-        options
-    )
+    if options:
+        lines.append("With no change to its code, these were the fastest, as multiples of its speed:")
     lines += [f"- {each.description}: {each.estimate:.2f}" for each in options[:_MOST_OPTIONS_SHOWN]]
     return "\n".join(lines)
 
@@ -61,7 +60,7 @@ def describe_code(source: str, remarks: list[str]) -> str:
 
 
 def describe_remarks(remarks: list[str]) -> list[str]:
-    return ["The compiler's remarks on it:"] * bool(remarks) + [f"- {remark}" for remark in remarks]
+    return ["The compiler's remarks on it:", *(f"- {remark}" for remark in remarks)] if remarks else []
 
 
 def ask_for_plan(search: Search, profile: str, code: str) -> str:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pobi.errors import PobiError
 from pobi.files import replace_file
@@ -93,12 +94,26 @@ def _search(name: str, stored: Any) -> Search:
         for each in stored["measurements"]
     ]
     search.ideas = [Idea(**each) for each in stored["ideas"]]
+    for each in [search, *search.measurements, *search.ideas, *(each.recipe for each in search.measurements)]:
+        _check_types(each)
     places = [search.winner, *(idea.best for idea in search.ideas)]
-    if any(place not in (None, *range(len(search.measurements))) for place in places):
+    has_places = all(place in (None, *range(len(search.measurements))) for place in places)
+    if not has_places or any(
+        idea.parent not in range(number + 1) for number, idea in enumerate(search.ideas)
+    ):
         raise ValueError(name)
-    if any(idea.parent not in range(number + 1) for number, idea in enumerate(search.ideas)):
+    if search.winner is not None and search.measurements[search.winner].confirmed is None:
         raise ValueError(name)
     return search
+
+
+def _check_types(stored: Any) -> None:
+    """As far as the outermost type of each field."""
+    for name, hint in get_type_hints(type(stored)).items():
+        choices = get_args(hint) if isinstance(hint, UnionType) else [hint]
+        kinds = tuple(get_origin(each) or each for each in choices)
+        if not isinstance(getattr(stored, name), (*kinds, int) if float in kinds else kinds):
+            raise TypeError(name)
 
 
 @contextlib.contextmanager

@@ -2,13 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from pobi.capture.device import Geometry
+from pobi.assist.tuning.conditions import POINTER_SIZE, Conditions, Memory, describe_pointers, masked, word_at
 from pobi.capture.elements import module_code
 from pobi.capture.listing import launch_shape
 from pobi.capture.memory import relocation_of
@@ -18,31 +17,9 @@ from pobi.capture.verify.reference import Recording, Reference
 from pobi.decompiler.demangling import short_name
 from pobi.jit.cache import digest
 
-_MOST_RECORDINGS = 8  # that a version is verified on
+_MOST_RECORDINGS = 32  # that a version is verified on, if all differ in their integers or variables
+_LEAST_RECORDINGS = 8  # if there are so many
 _WIDEST_ACCESS = 32
-_POINTER_SIZE = 8
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What a launch must be like. `Winner::covers` in `native/core/winners.cpp` makes the same test."""
-
-    geometry: Geometry
-    mask: bytes  # the parameters' bits that are fixed
-    fixed: bytes
-    pointers: tuple[tuple[int, int], ...]  # each one's offset, and the position of the first that equals it
-
-    def covers(self, geometry: Geometry, parameters: bytes) -> bool:
-        addresses = [_word(parameters, offset) for offset, _ in self.pointers]
-        return (
-            geometry[:4] == self.geometry[:4]
-            and _masked(parameters, self.mask) == self.fixed
-            and all(addresses)
-            and list(map(addresses.index, addresses)) == [first for _, first in self.pointers]
-        )
-
-    def admits(self, case: Case) -> bool:
-        return self.covers(case.geometry, case.parameters)
 
 
 class Target:
@@ -57,82 +34,117 @@ class Target:
         return len(self.launches) * math.prod(self.launches[0].grid + self.launches[0].block)
 
     @cached_property
-    def reference(self) -> Reference:
-        covered = [each for each in self._recordings if self._covers(each.launch)]
-        self._whole.recordings = covered[:: math.ceil(len(covered) / _MOST_RECORDINGS)]
-        return self._whole
-
-    @cached_property
-    def _whole(self) -> Reference:
-        return Reference(self._recordings)
+    def _first(self) -> Reference:
+        return Reference(self._recordings[:1])
 
     @cached_property
     def sample(self) -> Case:
         """The launch that is timed."""
-        return self._whole.case(self._recordings[0])
+        return self._first.case(self._recordings[0])
+
+    @cached_property
+    def reference(self) -> Reference:
+        """With the launches that a version is verified on."""
+        alike = [each for each in self._recordings if self._is_like_sample(each)]
+        distinct: dict[Hashable, int] = {}
+        for place, each in enumerate(alike):
+            distinct.setdefault((masked(each.launch.parameters, self._strict_mask), _variables(each)), place)
+        spread = range(0, len(alike), math.ceil(len(alike) / _LEAST_RECORDINGS))
+        places = list(dict.fromkeys([*distinct.values(), *spread]))[:_MOST_RECORDINGS]
+        return self._first.with_recordings([alike[place] for place in sorted(places)])
 
     @cached_property
     def scalars(self) -> dict[int, bytes]:
         """The integers and null pointers that are the same in every launch, by their offsets."""
-        usage, pointers = self._whole.usage, self._pointer_offsets
-        values = usage.indexed_parameters() | usage.parameter_values
-        sizes = {at: value.type.size for at, value in values.items() if not usage.types[value].is_float}
-        # A rewritten kernel may come to use an argument that the original ignores.
-        declared = (each for each in usage.program.interface.parameters if each.offset not in values)
-        sizes |= {each.offset: each.size for each in declared if each.type_name[:1] in ("u", "s", "b")}
         scalars = {}
-        for offset, size in sizes.items():
+        for offset, size in self._integers.items():
             seen = {launch.parameters[offset : offset + size] for launch in self.launches}
-            if len(seen) == 1 and offset - offset % _POINTER_SIZE not in pointers:
+            if len(seen) == 1:
                 scalars[offset] = seen.pop()
         return scalars
 
     @cached_property
     def conditions(self) -> Conditions:
-        parameters, offsets = self.sample.parameters, self._pointer_offsets
-        mask = bytearray(len(parameters))
-        for offset, data in self.scalars.items():
-            mask[offset : offset + len(data)] = b"\xff" * len(data)
-        for offset in offsets:
-            mask[offset] = self.alignment(offset) - 1
-        addresses = [_word(parameters, offset) for offset in offsets]
-        pointers = tuple(zip(offsets, map(addresses.index, addresses), strict=True))
-        return Conditions(self.sample.geometry, bytes(mask), _masked(parameters, bytes(mask)), pointers)
+        """For the original's own code, which is right for whatever was not built into it."""
+        mask = self._mask({offset: len(data) for offset, data in self.scalars.items()})
+        return Conditions(self.sample.geometry, mask, (masked(self.sample.parameters, mask),), ())
+
+    @cached_property
+    def strict_conditions(self) -> Conditions:
+        """For a model's code, which is known to be right only for such arguments as it was verified with."""
+        known = (masked(each.launch.parameters, self._strict_mask) for each in self.reference.recordings)
+        pointers = describe_pointers(self.sample.parameters, self._pointer_offsets, self.sample.regions)
+        return Conditions(self.sample.geometry, self._strict_mask, tuple(dict.fromkeys(known)), pointers)
 
     def alignment(self, offset: int) -> int:
         """Of the pointer there, in every launch."""
-        return math.gcd(_WIDEST_ACCESS, *(_word(launch.parameters, offset) for launch in self.launches))
+        return math.gcd(_WIDEST_ACCESS, *(word_at(launch.parameters, offset) for launch in self.launches))
+
+    @cached_property
+    def _integers(self) -> dict[int, int]:
+        """The sizes of the arguments that are neither floats nor lead to memory, by their offsets."""
+        usage = self._first.usage
+        values = usage.indexed_parameters() | usage.parameter_values
+        sizes = {at: value.type.size for at, value in values.items() if not usage.types[value].is_float}
+        # A rewritten kernel may come to use an argument that the original ignores.
+        declared = (each for each in usage.program.interface.parameters if each.offset not in values)
+        sizes |= {each.offset: each.size for each in declared if each.type_name[:1] in ("u", "s", "b")}
+        return {at: size for at, size in sizes.items() if at - at % POINTER_SIZE not in self._pointer_offsets}
+
+    def _mask(self, sizes: dict[int, int]) -> bytes:
+        mask = bytearray(len(self.sample.parameters))
+        for offset, size in sizes.items():
+            mask[offset : offset + size] = b"\xff" * size
+        return bytes(mask)
+
+    @cached_property
+    def _strict_mask(self) -> bytes:
+        mask = bytearray(self._mask(self._integers))
+        for offset in self._pointer_offsets:
+            mask[offset] = self.alignment(offset) - 1
+        return bytes(mask)
 
     @cached_property
     def _pointer_offsets(self) -> list[int]:
         finder = relocation_of(self.sample.regions, [region.base for region in self.sample.regions])
         return list(map(int, finder.find(np.frombuffer(self.sample.parameters, np.uint8))))
 
-    def _covers(self, launch: Launch) -> bool:
-        return self.conditions.covers(Geometry.of(launch), launch.parameters)
+    def _is_like_sample(self, recording: Recording) -> bool:
+        def pointers(each: Recording) -> object:
+            memory: Sequence[Memory] = each.run.before
+            return describe_pointers(each.launch.parameters, self._pointer_offsets, memory)
+
+        return pointers(recording) == pointers(self._recordings[0])
+
+
+def _variables(recording: Recording) -> Hashable:
+    """The same for two launches whose variables hold the same, since a trace stores each page once."""
+    addresses = [variable.address for variable in recording.launch.kernel.module.variables]
+    holders = (
+        each for each in recording.run.before if any(0 <= at - each.base < each.size for at in addresses)
+    )
+    return tuple(each.pages for each in holders)
 
 
 def find_targets(processes: Sequence[Process]) -> list[Target]:
     """Those for which the trace has the code, and the memory of a whole launch."""
-    launches: dict[tuple[bytes, str, str], list[Launch]] = defaultdict(list)
-    recordings: dict[tuple[bytes, str, str], list[Recording]] = defaultdict(list)
+    launches: dict[tuple[bytes, Hashable], list[Launch]] = defaultdict(list)
+    recordings: dict[tuple[bytes, Hashable], list[Recording]] = defaultdict(list)
     digests: dict[Module, bytes] = {}
     for process in processes:
-        for launch in (
-            each for each in process.launches if each.kernel.module.size and not each.is_cooperative
-        ):
+        for launch in process.launches:
             module = launch.kernel.module
+            if not module.size or launch.is_cooperative:
+                continue
             digests[module] = digests.get(module) or digest(module_code(process, module))
-            key = digests[module], launch.kernel.name, launch_shape(launch)
+            key = digests[module], (launch.kernel.name, launch_shape(launch), _nulls(launch))
             launches[key].append(launch)
             runs = process.runs.get(launch.number, [])
             recordings[key] += [Recording(process, launch, run) for run in runs if not run.flaw]
     return [Target(key[0], launches[key], found) for key, found in recordings.items() if found]
 
 
-def _word(parameters: bytes, offset: int) -> int:
-    return int.from_bytes(parameters[offset : offset + _POINTER_SIZE], "little")
-
-
-def _masked(parameters: bytes, mask: bytes) -> bytes:
-    return bytes(byte & bits for byte, bits in zip(parameters, mask, strict=False))
+def _nulls(launch: Launch) -> tuple[int, ...]:
+    """The places that could hold a null pointer. With another set of them, a kernel does other work."""
+    offsets = range(0, len(launch.parameters) - POINTER_SIZE + 1, POINTER_SIZE)
+    return tuple(offset for offset in offsets if not word_at(launch.parameters, offset))

@@ -46,11 +46,12 @@ def choose_targets(trace: Path, kernels: Sequence[str]) -> list[Target]:
 def find_device(name: str) -> listing.Device:
     kind, _, number = name.partition(":")
     devices = listing.find(kind, os.environ).devices if kind in (listing.CPU, *listing.GPU_KINDS) else []
-    for device in (each for each in devices if str(each.number) == (number or "0")):
-        if device.problem:
-            raise PobiError(f"{name} cannot be used: {device.problem}.")
-        return device
-    raise PobiError(f"there is no device {name!r}. `pobi devices` lists them.")
+    device = next((each for each in devices if str(each.number) == (number or "0")), None)
+    if device is None:
+        raise PobiError(f"there is no device {name!r}. `pobi devices` lists them.")
+    if device.problem:
+        raise PobiError(f"{name} cannot be used: {device.problem}.")
+    return device
 
 
 class Tuner:
@@ -97,7 +98,7 @@ class Tuner:
                 self.problems.append(f"{target.title}: {str(error).rstrip('.')}.")
 
     def _tune(self, contest: Contest) -> None:
-        contest.restore_winner()
+        contest.review_winner()
         self._search_options(contest, Version.plain(contest.target))
         if self._dialogue is None or self._dialogue.error:
             return

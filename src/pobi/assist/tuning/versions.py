@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from pobi.assist.tuning.conditions import Conditions
 from pobi.assist.tuning.targets import Target
 from pobi.ir.interface import Dim3
 from pobi.jit.recipe import Recipe
@@ -28,21 +29,23 @@ class Version:
     def changed(self, **fields: object) -> "Version":
         return replace(self, recipe=replace(self.recipe, **fields))  # type: ignore[arg-type]
 
-    def is_faithful(self, target: Target) -> bool:
-        """Whether its threads are the original's and do what those do, so only pobi could be at fault."""
-        return self.rewrite is None and self.recipe.grid == target.sample.geometry.grid
+    def conditions(self, target: Target) -> Conditions:
+        return target.strict_conditions if self.rewrite else target.conditions
 
-    def describe(self, target: Target) -> str:
+    def describe(self) -> str:
         recipe = self.recipe
-        parts = ["the model's kernel"] * bool(self.rewrite)
-        if not self.rewrite and recipe.grid != target.sample.geometry.grid:
-            parts.append(f"a grid of {shape_text(recipe.grid)}")
-        parts += [f"blocks of {shape_text(recipe.new_block)}"] if recipe.new_block else []
-        parts += [f"blocks in strips of {recipe.strip}"] * bool(recipe.strip)
-        parts += ["arguments as constants"] * bool(recipe.scalars)
-        parts += [f"vectors of {recipe.width}"] * bool(recipe.width)
-        parts += ["no prefetching"] * (not recipe.prefetch) + ["unrolled loops"] * recipe.unroll
-        return ", ".join(parts) or "the grid's size as a constant"
+        parts = {
+            "the model's kernel": self.rewrite,
+            f"blocks of {shape_text(recipe.launched_block)}": recipe.new_block,
+            f"blocks in strips of {recipe.strip}": recipe.strip,
+            "arguments as constants": recipe.scalars,
+            f"vectors of {recipe.width}": recipe.width,
+            "no prefetching": not recipe.prefetch,
+            "unrolled loops": recipe.unroll,
+        }
+        return (
+            ", ".join(part for part, applies in parts.items() if applies) or "the grid's size as a constant"
+        )
 
 
 def shape_text(shape: Dim3) -> str:

@@ -1,5 +1,6 @@
 """Writes a version in the form that `native/core/winners.cpp` reads. docs/tuning.md describes it."""
 
+from pobi.assist.tuning.conditions import Conditions
 from pobi.assist.tuning.targets import Target
 from pobi.assist.tuning.versions import Version
 from pobi.jit import wire
@@ -12,8 +13,7 @@ _MAGIC = b"\x7fpobiwin"
 _VERSION = 1
 
 
-def encode_conditions(target: Target, device: str) -> bytes:
-    conditions = target.conditions
+def encode_conditions(target: Target, conditions: Conditions, device: str) -> bytes:
     geometry = conditions.geometry
     return b"".join(
         [
@@ -23,10 +23,9 @@ def encode_conditions(target: Target, device: str) -> bytes:
             wire.text(device),
             wire.u32(*geometry.grid, *geometry.block, geometry.shared_size),
             wire.blob(conditions.mask),
-            wire.blob(conditions.fixed),
-            wire.u32(
-                len(conditions.pointers), *(number for pointer in conditions.pointers for number in pointer)
-            ),
+            wire.blobs(conditions.choices),
+            wire.u32(len(conditions.pointers)),
+            *(wire.u32(each.offset, each.first) + wire.u64(each.distance) for each in conditions.pointers),
         ]
     )
 
@@ -35,7 +34,7 @@ def encode_winner(target: Target, device: str, version: Version) -> bytes:
     recipe, rewrite = version.recipe, version.rewrite
     body = b"".join(
         [
-            encode_conditions(target, device),
+            encode_conditions(target, version.conditions(target), device),
             wire.u32(*recipe.launched_grid, *recipe.launched_block, version.shared_size),
             wire.text(f"{rewrite.kernel if rewrite else target.kernel} {recipe.encode()}"),
             wire.blob(rewrite.code if rewrite else b""),

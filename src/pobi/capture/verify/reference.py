@@ -1,5 +1,6 @@
 """A recorded kernel as the standard for others: its launches as cases, and how to compare their results."""
 
+import copy
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -40,27 +41,38 @@ def find_recordings(processes: Sequence[Process]) -> dict[str, list[Recording]]:
     return recordings
 
 
+def by_module(recordings: Sequence[Recording]) -> list[list[Recording]]:
+    """Kernels of one name are different kernels where their modules' code differs."""
+    owners = {each.launch.kernel.module: each.process for each in recordings}
+    codes = {module: module_code(process, module) for module, process in owners.items()}
+    groups = defaultdict(list)
+    for each in recordings:
+        groups[codes[each.launch.kernel.module]].append(each)
+    return list(groups.values())
+
+
 class Reference:
     def __init__(self, recordings: Sequence[Recording]) -> None:
         process, launch, _ = recordings[0]
         self.name, self.capability = launch.kernel.name, launch.kernel.module.capability
         self.notes: list[str] = []
         self.code = module_code(process, launch.kernel.module)
-        self.recordings = self._of_same_code(recordings)
+        self.recordings, *others = by_module(recordings)
+        if others:
+            self.notes.append(
+                "Other modules have a kernel of this name. Only the first one's launches were used."
+            )
         self.module = read_module(self.code, self.capability)
         program = self.module.translate(self.name)
         self._services = services_of(program)
         self.usage = Usage(program)
         self.variables = {variable.name: variable for variable in self.module.index.variables}
 
-    def _of_same_code(self, recordings: Sequence[Recording]) -> list[Recording]:
-        owners = {each.launch.kernel.module: each.process for each in recordings}
-        same = {module for module, process in owners.items() if module_code(process, module) == self.code}
-        if len(same) < len(owners):
-            self.notes.append(
-                "Other modules have a kernel of this name. Only the first one's launches were used."
-            )
-        return [each for each in recordings if each.launch.kernel.module in same]
+    def with_recordings(self, recordings: Sequence[Recording]) -> "Reference":
+        """For other launches of the same code."""
+        twin = copy.copy(self)
+        twin.recordings, twin.notes = list(recordings), []
+        return twin
 
     @property
     def reads_memory(self) -> bool:
@@ -93,6 +105,10 @@ class Reference:
             cases = maker.data_cases(finite)
             for case in cases if same_scalars else itertools.chain(cases, maker.scalar_cases()):
                 yield replace(case, title=f"{case.title}, after call {recording.launch.call}")
+
+    def all_cases(self, seed: int) -> Iterator[Case]:
+        yield from map(self.case, self.recordings)
+        yield from self.fresh_cases(seed, finite=False, same_scalars=False)
 
     def compare(
         self, case: Case, expected: list[Bytes], got: list[Bytes], tolerance: float | None

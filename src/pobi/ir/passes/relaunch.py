@@ -40,10 +40,6 @@ def threads_are_independent(program: Program) -> bool:
     return blocks_are_independent(program) and not (shares_memory or meets or knows_warps)
 
 
-def asks_for_grid_width(program: Program) -> bool:
-    return _asks_for(program, Special.GRID_DIM_X)
-
-
 def fix_parameters(program: Program, known: Mapping[int, bytes]) -> None:
     """`known` has the bytes of scalars, by their offsets."""
     replacements: dict[Value, Value] = {}
