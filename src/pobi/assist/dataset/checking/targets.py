@@ -27,6 +27,7 @@ from pobi.ptx import PtxModule
 from pobi.toolkit import clang
 
 _CPU = {"POBI_DEVICE": "cpu", "POBI_CAPABILITY": "8.0", "POBI_THREADS": "1", "POBI_SANITIZE": "0"}
+_CPU |= {"POBI_TUNED": ""}  # a winner would run in the place of what is checked
 _ANSWER_SECONDS, _SLOWEST = 30, 50
 _ASSEMBLY = re.compile(r"\b_*asm_*\b")
 _NO_LANDLOCK = "this system cannot restrict files (Landlock), so pobi will not compile or run the answer"
