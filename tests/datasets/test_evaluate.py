@@ -12,7 +12,7 @@ from pobi.assist.dataset.records import Task
 from pobi.assist.dataset.store import read_pairs
 from pobi.assist.evaluate import Exam, evaluate
 from pobi.assist.models import Budget, Model
-from pobi.assist.models.messages import ModelError, Reply
+from pobi.assist.models.messages import ModelError, RefusedError, Reply
 from pobi.assist.results import Results, Sample, pass_at
 from pobi.errors import PobiError
 from pobi.port.findings import Level
@@ -35,7 +35,9 @@ class Scripted:
     def answer(self, conversations, limits):
         if not self.replies:
             raise ModelError("it has gone.")
-        return [Reply(self.replies.pop(0))]
+        if (reply := self.replies.pop(0)) is None:
+            raise RefusedError("it is too long.")
+        return [Reply(reply)]
 
 
 def examined(exam, path, replies, address=None):
@@ -71,6 +73,21 @@ def test_a_missing_checker_is_no_failure_and_a_run_goes_on(tmp_path, monkeypatch
     assert (score.not_checked, score.compile_rate, score.pass_at) == (3, None, {1: None})
     with pytest.raises(PobiError, match="with other samples"):
         examined(Exam(DATASET, "m", [Task.HIP]), path, [])
+
+
+def test_a_refused_request_is_no_failure_and_is_made_again(tmp_path, monkeypatch):
+    hide_vendors(monkeypatch)
+    exam, path = Exam(DATASET, "m", [Task.HIP]), tmp_path / "results"
+    [refused] = examined(exam, path, [None])[0].samples.values()
+    assert "refused" in refused.unchecked and not refused.failure
+    assert [each.reply for each in examined(exam, path, ["second"])[0].samples.values()] == ["second"]
+
+
+@needs_landlock
+def test_a_port_that_assumes_an_argument_fails(vendor):
+    [pair] = read_pairs(DATASET, "train", [vendor])
+    right, assuming = check_answers(pair, [pair.output, pair.output.replace("* factor", "* 1.5f")], 1)
+    assert not right.failure and not right.notes and "instead of 1.5" in assuming.failure
 
 
 @pytest.mark.full

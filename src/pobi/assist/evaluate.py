@@ -21,6 +21,7 @@ from pobi.assist.results import Results, Sample
 from pobi.errors import PobiError
 
 _BETWEEN_NEWS = 16  # answers, or questions
+_REFUSED = "the model refused the request"
 
 
 @dataclass(frozen=True)
@@ -103,20 +104,25 @@ def _ask(
     tell: Callable[[str], None],
 ) -> None:
     wanted = [(pair, number) for pair in pairs for number in range(exam.samples)]
-    missing = [(pair, number) for pair, number in wanted if (pair.id, number) not in results.samples]
+    answered = {key for key, sample in results.samples.items() if sample.unchecked != _REFUSED}
+    missing = [(pair, number) for pair, number in wanted if (pair.id, number) not in answered]
     if not missing:
         return
     replies = open_model().ask_each([pair.question for pair, _ in missing], exam.temperature)
     for (pair, number), reply in zip(missing, replies, strict=True):
-        results.add(Sample(pair.id, pair.task, number, reply.text, reply.is_cut_off))
+        if reply is None:
+            results.add(Sample(pair.id, pair.task, number, "", False, unchecked=_REFUSED))
+        else:
+            results.add(Sample(pair.id, pair.task, number, reply.text, reply.is_cut_off))
         if len(results.samples) % _BETWEEN_NEWS == 0:
             tell(f"{len(results.samples)} of {len(wanted)} answers")
 
 
 def _check(pairs: Sequence[Pair], results: Results, workers: Workers, tell: Callable[[str], None]) -> None:
     unchecked = defaultdict(list)
-    for sample in (each for each in results.samples.values() if each.unchecked):
-        unchecked[sample.id].append(sample)
+    for sample in results.samples.values():
+        if sample.unchecked and sample.unchecked != _REFUSED:
+            unchecked[sample.id].append(sample)
     jobs = [(pair, unchecked[pair.id]) for pair in pairs if pair.id in unchecked]
     for done, samples in enumerate(workers.map(_check_samples, jobs), 1):
         for sample in samples:

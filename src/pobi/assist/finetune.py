@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from pobi.assist.dataset.records import Pair, Task
 from pobi.assist.dataset.split import TEST, TRAIN
 from pobi.assist.dataset.store import read_pairs
-from pobi.assist.models import local
+from pobi.assist.models import is_local, local
 from pobi.errors import PobiError
 
 VERSION = 1
@@ -107,10 +107,9 @@ def _check_places(base: str, folder: Path) -> None:
         raise PobiError(f"{folder} is in use. Name a new or empty folder for the adapter.")
     if os.path.isfile(os.path.join(base, local.ADAPTER_FILE)):
         raise PobiError(f"{base} is an adapter. Name the model that it was trained on.")
-    if ":" in base and not os.path.isdir(base):
-        raise PobiError(
-            "a served model cannot be trained. Name a Transformers model: a folder, or OWNER/NAME."
-        )
+    if not is_local(base):
+        cause = "a served model cannot be trained" if ":" in base else f"{base!r} names no model"
+        raise PobiError(f"{cause}. Name a Transformers model: a folder, or OWNER/NAME.")
 
 
 def _examples(pairs: Sequence[Pair], tokenizer: Any, longest: int) -> list[_Example]:

@@ -17,7 +17,7 @@ from pobi.decompiler.c_types import CType
 from pobi.decompiler.inference import data_of
 from pobi.decompiler.strides import Strides
 from pobi.decompiler.usage import Target, Usage, target_name
-from pobi.decompiler.values import made_by, origin
+from pobi.decompiler.values import bits_of, made_by, origin
 from pobi.errors import PobiError
 from pobi.ir.nodes import Const, Instr, Value
 from pobi.ir.ops import WRITES, Op
@@ -181,4 +181,29 @@ def _scalar_type(usage: Usage, value: Value) -> CType:
     for part in pair.args if pair else ():
         if (widened := made_by(part, Op.ZEXT)) and widened.args[0].type.bits * 2 == value.type.bits:
             return _scalar_type(usage, origin(widened.args[0]))
-    return usage.types.number(value)
+    type = usage.types.number(value)
+    return type if type.is_float else usage.types.number(_without_sign(usage, value))
+
+
+def _without_sign(usage: Usage, value: Value) -> Value:
+    """The float of which the value is a copy with another sign, as `tanhf` gives. Otherwise the value."""
+    pending, seen = [value], {value}
+    while pending:
+        each = pending.pop()
+        if each.type.is_float:
+            return each
+        sources = usage.types.flow.alternatives(each) or _kept_but_for_sign(usage, each)
+        fresh = [source for source in sources if source not in seen and not isinstance(source, Const)]
+        seen.update(fresh)
+        pending += fresh
+    return value
+
+
+def _kept_but_for_sign(usage: Usage, value: Value) -> list[Value]:
+    instr, sign = made_by(value, Op.AND, Op.OR, Op.XOR), 1 << value.type.bits - 1
+    if instr is None:
+        return []
+    pairs = zip(instr.args, reversed(instr.args), strict=True)
+    if instr.op is Op.AND:
+        return [origin(kept) for kept, mask in pairs if bits_of(mask) == sign - 1]
+    return [origin(kept) for kept, mask in pairs if usage.types.bits[mask] == sign]

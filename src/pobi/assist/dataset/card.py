@@ -80,7 +80,8 @@ def card(contents: Contents) -> str:
 def _front_matter(contents: Contents) -> str:
     lines = ["---", "pretty_name: Verified kernel pairs", "task_categories:", "- text-generation", "configs:"]
     for name, prefix, sides in (("default", "", contents.pairs), ("calls", "calls-", contents.calls)):
-        lines += [f"- config_name: {name}", "  data_files:"] if sides else []
+        if sides:
+            lines += [f"- config_name: {name}", "  data_files:"]
         for side in sides:
             lines += [f"  - split: {side}", f"    path: {prefix}{side}.jsonl"]
     return "\n".join([*lines, "---"])

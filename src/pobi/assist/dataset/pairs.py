@@ -28,6 +28,7 @@ from pobi.port.rules import load_rules
 from pobi.ptx import PtxModule
 
 _LONGEST_REASON = 300
+_FOLDER, _ADDRESS = re.compile(r"(?<![\w.])/\S*/"), re.compile(r"0x[0-9a-f]{9,}")
 _INSTRUCTIONS = {
     Task.HIP: "Port this CUDA kernel to HIP. pobi_hip.h has functions for warps of 32.",
     Task.SYCL: "Port this CUDA kernel to SYCL, as a function that each work-item calls. Use pobi_sycl.hpp.",
@@ -119,7 +120,8 @@ class _Kernel:
     def _leave_out(self, task: str, reason: str) -> None:
         lines = reason.splitlines() or [""]
         gist = next((line for line in lines if "error" in line), lines[0]).rstrip(".")
-        gist = re.sub(r"(?<![\w.])/\S*/", "", gist)[:_LONGEST_REASON]  # folders differ from run to run
+        # Folders and addresses differ from run to run.
+        gist = _ADDRESS.sub("an address", _FOLDER.sub("", gist))[:_LONGEST_REASON]
         self.result.left_out.append(
             LeftOut(self.subject.origin, spelled(self.subject.kernel), str(task), gist)
         )

@@ -70,8 +70,10 @@ def read_pairs(folder: Path, side: str, tasks: Collection[Task] = tuple(Task)) -
     lines = path.read_bytes().splitlines() if path.exists() else []
     pairs = []
     for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
         try:
-            pairs += [_pair(json.loads(line))] if line.strip() else []
+            pairs.append(_pair(json.loads(line)))
         except (ValueError, TypeError, KeyError, RecursionError):
             raise PobiError(f"{path}:{number}: this is not a pair. Build the dataset again.") from None
     return [pair for pair in pairs if pair.task in tasks]

@@ -12,7 +12,7 @@ from pobi.assist.models.model import Budget, Model
 from pobi.assist.models.served import AnthropicModel, OpenAiModel
 from pobi.errors import PobiError
 
-__all__ = ["Budget", "Model", "open_model"]
+__all__ = ["Budget", "Model", "is_local", "open_model"]
 
 # A maker's key goes only to that maker, so another server has a variable of its own.
 _KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "server": "POBI_MODEL_KEY"}
@@ -26,6 +26,11 @@ def open_model(name: str, budget: Budget, tell: Callable[[str], None] = lambda _
     """docs/models.md lists the forms of `name`."""
     _take_keys()
     return Model(name, _backend(name), budget, tell)
+
+
+def is_local(name: str) -> bool:
+    """Whether it has the form of a Transformers model's name."""
+    return os.path.isdir(name) or bool(_HUB_NAME.fullmatch(name))
 
 
 def _take_keys() -> None:
@@ -58,7 +63,7 @@ def _backend(name: str) -> Backend:
             if maker == "openai"
             else AnthropicModel(model, *_key(maker))
         )
-    if os.path.isdir(name) or _HUB_NAME.fullmatch(name):
+    if is_local(name):
         return LocalModel(name)
     raise PobiError(
         f"{name!r} names no model. Give a server, as in NAME@http://localhost:8080/v1; openai:NAME; "

@@ -44,20 +44,24 @@ class Model:
     def ask(self, conversation: Conversation, reply_tokens: int | None = None) -> Reply:
         return self._ask([conversation], reply_tokens or self.budget.reply_tokens, None)[0]
 
-    def ask_each(self, conversations: Sequence[Conversation], temperature: float | None) -> Iterator[Reply]:
-        """A request that is refused gets an empty reply."""
+    def ask_each(
+        self, conversations: Sequence[Conversation], temperature: float | None
+    ) -> Iterator[Reply | None]:
+        """A request that is refused gets None."""
         size = self._backend.batch_size
         for start in range(0, len(conversations), size):
             yield from self._ask_or_split(conversations[start : start + size], temperature)
 
-    def _ask_or_split(self, batch: Sequence[Conversation], temperature: float | None) -> list[Reply]:
+    def _ask_or_split(
+        self, batch: Sequence[Conversation], temperature: float | None
+    ) -> Sequence[Reply | None]:
         try:
             return self._ask(batch, self.budget.reply_tokens, temperature)
         except RefusedError as error:
             if len(batch) > 1:
                 return [reply for each in batch for reply in self._ask_or_split([each], temperature)]
             self._tell(str(error))
-            return [Reply("")]
+            return [None]
 
     def _ask(
         self, batch: Sequence[Conversation], reply_tokens: int, temperature: float | None

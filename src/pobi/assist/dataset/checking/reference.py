@@ -1,15 +1,16 @@
 """The original kernel's inputs and results, on several sets of data."""
 
+import copy
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pobi.assist.dataset.compiling import CAPABILITY
 from pobi.assist.dataset.launches import Array, Launch, address_of, holding
-from pobi.capture.compare import compare_memory
+from pobi.capture.compare import ROUNDING_HINT, compare_memory
 from pobi.capture.elements import Layout, Segment, kernel_layout, numbers_in
 from pobi.capture.memory import Bytes, Region
 from pobi.capture.verify.candidate import services_of
@@ -63,17 +64,26 @@ class Reference:
     def difference_in(self, case: Case, expected: Outcome, got: Sequence[Bytes]) -> str:
         layout, is_new = self._layout(case), case.has_new_floats
         found = compare_memory(case.regions, expected.contents, got, layout, None, is_new).difference
-        return (
-            found
-            and f"on {case.title}, {found.removesuffix('; if that is only rounding, raise --tolerance')}"
-        )
+        return found and f"on {case.title}, {found.removesuffix(ROUNDING_HINT)}"
+
+    def with_other_scalars(self) -> "Reference":
+        """A copy that also has other arguments, so that code which assumes the launch's own fails."""
+        wider = copy.copy(self)
+        wider.cases, wider.outcomes = list(self.cases), list(self.outcomes)
+        for case, outcome in self._made_up(CaseMaker.scalar_cases):
+            wider.cases.append(case)
+            wider.outcomes.append(outcome)
+        return wider
 
     def harder_cases(self) -> Iterator[tuple[Case, Outcome]]:
-        """Those of `pobi verify --finite`, on which the original runs clean."""
+        """Those of `pobi verify --finite`."""
+        return self._made_up(lambda maker: [*maker.data_cases(finite=True), *maker.scalar_cases()])
+
+    def _made_up(self, make: Callable[[CaseMaker], Iterable[Case]]) -> Iterator[tuple[Case, Outcome]]:
+        """Only cases on which the original runs clean."""
         with self._runner() as runner:
             for launch in self.launches:
-                maker = self._maker(launch.case("", self._random))
-                for case in itertools.chain(maker.data_cases(finite=True), maker.scalar_cases()):
+                for case in make(self._maker(launch.case("", self._random))):
                     outcome = runner.run(case, 2 + 10 * max(each.seconds for each in self.outcomes))
                     if not outcome.fault and not outcome.race:
                         yield case, outcome

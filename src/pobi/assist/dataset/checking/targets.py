@@ -103,7 +103,7 @@ def _check_answer(pair: Pair, attempt: Attempt) -> Check:
     if not COMMENT.sub("", attempt.code).strip():
         return Check(failure="it has no code")
     if pair.task != Task.CUDA:
-        return _check(Task(pair.task), [attempt], is_trusted=False)[0]
+        return _check_port(pair, attempt)
     with tempfile.TemporaryDirectory(prefix="pobi-") as folder:
         path = Path(folder, "answer.cu")
         path.write_text(attempt.code, encoding="utf-8")
@@ -121,6 +121,21 @@ def _check_answer(pair: Pair, attempt: Attempt) -> Check:
         attempt.reference, candidate.code, named[0].name
     )
     return Check(Level.COMPILED if failure else Level.CPU_DEVICE, failure)
+
+
+def _check_port(pair: Pair, attempt: Attempt) -> Check:
+    """Other arguments count unless the dataset's own port fails on them, as it may where C++ is unclear."""
+    task = Task(pair.task)
+    [check] = _check(task, [attempt], is_trusted=False)
+    if check.failure or check.notes:
+        return check
+    wider = replace(attempt, reference=attempt.reference.with_other_scalars())
+    if len(wider.reference.cases) == len(attempt.reference.cases):
+        return check
+    [second] = _check(task, [wider], is_trusted=False)
+    if second.failure and _check(task, [replace(wider, code=pair.output)], is_trusted=False)[0].failure:
+        return check
+    return second
 
 
 def _refusal(pair: Pair, attempt: Attempt, kernel: CandidateKernel) -> str:
