@@ -147,6 +147,7 @@ bench-amd: install build/rocm/lib/libamd_comgr.so
 fuzz: install
 	$(BIN)/python -m tests.fuzz ptx --seconds 600 $(ARGS)
 	$(BIN)/python -m tests.fuzz containers --seconds 600 $(ARGS)
+	$(BIN)/python -m tests.fuzz sass --seconds 600 $(ARGS)
 
 # Real workloads, each with what it must install.
 include $(wildcard benchmarks/*/targets.mk)

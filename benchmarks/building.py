@@ -13,6 +13,7 @@ OUTPUT = ROOT / "build" / "benchmarks"
 Command = tuple[str, ...]
 POBI_NVCC: Command = (sys.executable, "-m", "pobi", "nvcc")
 NVIDIA_NVCC: Command = ("nvcc",)
+ONLY_MACHINE_CODE = ("-gencode", "arch=compute_80,code=sm_80")
 
 
 class BenchmarkError(Exception):

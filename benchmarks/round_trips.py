@@ -1,7 +1,8 @@
 """Decompile, recompile and verify the test and benchmark kernels: python -m benchmarks.round_trips
 
 Each program is built and traced. Each kernel that ran to its end is decompiled from the trace, and verified
-against it. Where NVIDIA's nvcc is installed, it must accept the decompiled text too.
+against it. Where NVIDIA's nvcc is installed, it must accept the decompiled text too. With --sass, the
+kernel is decompiled from a build that has only machine code, and is still verified against the one with PTX.
 """
 
 import argparse
@@ -12,12 +13,20 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 from pathlib import Path
 
 from benchmarks import building
-from benchmarks.building import KERNELS, NVIDIA_NVCC, POBI_NVCC, ROOT, BenchmarkError, Command
+from benchmarks.building import (
+    KERNELS,
+    NVIDIA_NVCC,
+    ONLY_MACHINE_CODE,
+    POBI_NVCC,
+    ROOT,
+    BenchmarkError,
+    Command,
+)
 from benchmarks.cases import CASES, Launch
 from benchmarks.peers.pobi import Runner
 from pobi.capture.listing import summarise_kernels
@@ -27,6 +36,7 @@ from pobi.decompiler import decompile
 from pobi.decompiler.demangling import short_name
 from pobi.errors import PobiError
 from pobi.investigate.recordings import launched_kernels
+from pobi.sass import SassModule
 from pobi.toolkit.kernels import Kernel
 
 OUTPUT = building.OUTPUT / "round-trips"
@@ -100,14 +110,25 @@ def try_kernel(kernel: Kernel, candidate: Path, trace: Path, source: Path) -> Ou
     return outcome
 
 
-def try_program(source: Path, use_nvcc: bool) -> list[Outcome]:
+def from_machine_code(kernels: list[Kernel], source: Path) -> list[Kernel]:
+    """Kernels that the program has as text, and not from nvcc, are left out."""
+    flags = [each for each in _FLAGS if not each.startswith(("-arch", "-l"))]
+    output = f"{OUTPUT.name}/{source.stem}/program.cubin"
+    cubin = building.build(NVIDIA_NVCC, source, output, *flags, *ONLY_MACHINE_CODE, "-cubin")
+    module = SassModule(cubin.read_bytes(), cubin.name)
+    return [replace(kernel, module=module) for kernel in kernels if kernel.name in module.interfaces]
+
+
+def try_program(source: Path, use_nvcc: bool, lifts: bool) -> list[Outcome]:
     folder = OUTPUT / source.stem
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    record(source, folder / "trace", use_nvcc)
+    record(source, folder / "trace", use_nvcc or lifts)
     processes = open_trace(folder / "trace")
     ended = {summary.name for summary in summarise_kernels(processes) if summary.runs_with_memory}
     kernels = [kernel for kernel in launched_kernels(processes) if kernel.name in ended]
+    if lifts:
+        kernels = from_machine_code(kernels, source)
     return [
         try_kernel(kernel, folder / f"{number}-{short_name(kernel.name)}.cu", folder / "trace", source)
         for number, kernel in enumerate(kernels)
@@ -126,11 +147,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="*", help="only these, by the names of their files")
     parser.add_argument("--nvcc", action="store_true", help="build the originals with NVIDIA's compiler")
+    parser.add_argument("--sass", action="store_true", help="and decompile them from its machine code")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     chosen = [source for source in sources() if source.stem in (options.programs or [source.stem])]
     with ProcessPoolExecutor(options.jobs) as pool:
-        outcomes = list(shown(pool.map(try_program, chosen, repeat(options.nvcc))))
+        outcomes = list(shown(pool.map(try_program, chosen, repeat(options.nvcc), repeat(options.sass))))
     verified = [outcome for outcome in outcomes if not outcome.failure]
     compilers = "both compilers" if building.has_nvidia_nvcc() else "pobi's compiler"
     print(f"Decompiled, accepted by {compilers} and verified: {len(verified)} of {len(outcomes)} kernels")

@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -17,12 +18,11 @@ class Runner:
     device = "cpu"
 
     def __init__(self, launch: Launch, instruction_set: str) -> None:
+        code = self._build(KERNELS / f"{launch.kernel}.cu").read_bytes()
         self._driver = self._open_driver(instruction_set)
         self._call("cuInit", 0)
         self._call("cuCtxSetCurrent", self._create("cuDevicePrimaryCtxRetain", 0))
-        module = self._create(
-            "cuModuleLoadData", build_ptx(KERNELS / f"{launch.kernel}.cu", self.compiler).read_bytes()
-        )
+        module = self._create("cuModuleLoadData", code)
         self._function = self._create("cuModuleGetFunction", module, launch.kernel.encode())
         self._shape = [*launch.grid, 1, 1][:3] + [*launch.block, 1, 1][:3]
 
@@ -45,6 +45,9 @@ class Runner:
     def close(self) -> None:
         for buffer in self._buffers:
             self._call("cuMemFree_v2", buffer)
+
+    def _build(self, source: Path) -> Path:
+        return build_ptx(source, self.compiler)
 
     def _open_driver(self, instruction_set: str) -> ctypes.CDLL:
         os.environ["POBI_CPU"] = instruction_set

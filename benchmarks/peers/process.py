@@ -16,7 +16,7 @@ from benchmarks.building import ROOT, BenchmarkError
 from benchmarks.cases import Array, Launch
 from benchmarks.peers import Runner
 
-PEERS = ("pobi", "nvcc", "openmp", "intel", "opencl", "sycl", "gpu", "nvidia")
+PEERS = ("pobi", "nvcc", "sass", "openmp", "intel", "opencl", "sycl", "gpu", "nvidia")
 
 
 class PeerProcess:

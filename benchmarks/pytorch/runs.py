@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.building import BenchmarkError
 
 REPOSITORY = Path(__file__).parents[2]
-PYTHON = REPOSITORY / "build" / "torch" / "bin" / "python"
+PYTHON = REPOSITORY / os.environ.get("TORCH_ENVIRONMENT", "build/torch") / "bin" / "python"
 EXAMPLES = ("transformer", "state_space", "cnn", "ppo")
 
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "core/immortal.h"
+#include "core/log.h"
 #include "jit/client.h"
 
 namespace pobi {
@@ -48,6 +49,7 @@ Error current_error() {
 
 void report(const std::string& message) {
   if (message.empty()) return;
+  tell_log_listeners(message);
   Reported& reported = immortal<Reported>();
   std::lock_guard lock(reported.mutex);
   if (reported.hashes.insert(std::hash<std::string>()(message)).second) {

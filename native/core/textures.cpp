@@ -129,7 +129,10 @@ TextureDescriptor describe(Context& context, DescriptorKind kind, const Resource
   descriptor.seamless = sampler.seamless;
   descriptor.normalized_coordinates = sampler.normalized_coordinates || resource.is_cubemap;
   for (size_t axis = 0; axis < 3; ++axis) {
-    descriptor.address_modes[axis] = effective_mode(sampler.address_modes[axis], descriptor);
+    // Lifted machine code reads a line as a picture's first row, and must not blend it with a border.
+    const bool is_absent = axis > 0 && resource.is_one_dimensional;
+    descriptor.address_modes[axis] =
+        is_absent ? AddressMode::kClamp : effective_mode(sampler.address_modes[axis], descriptor);
     descriptor.repeats[axis] = describe_repeat(descriptor.address_modes[axis]);
   }
 

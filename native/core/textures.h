@@ -17,6 +17,7 @@ struct Resource {
   std::vector<Image> levels;
   bool is_cubemap = false;
   bool is_layered = false;
+  bool is_one_dimensional = false;
   std::shared_ptr<const void> owner = nullptr;  // the array, if there is one
 };
 

@@ -35,6 +35,7 @@ class Code final : public ModuleCode {
       if (module_.module.empty()) module_.module = digest(bundle_);
       // Every capability below the oldest PTX chooses that, so they share their cache entries.
       module_.capability = std::max(capability, oldest_ptx(bundle_));
+      module_.lifts_sass = lifting_sass() && may_lack_ptx(bundle_);
       module_.task = Task::kIndex;
       index_ = decode_index(fetch(module_));
     }
@@ -105,16 +106,21 @@ class Code final : public ModuleCode {
   std::optional<ModuleIndex> index_;
 };
 
-bool read_sanitize_setting() {
-  const std::string value = environment("POBI_SANITIZE");
+bool read_switch(const std::string& name) {
+  const std::string value = environment(name.c_str());
   if (value.empty() || value == "0" || value == "1") return value == "1";
-  throw Error(ErrorKind::kUnsupported, "POBI_SANITIZE is \"" + value + "\"; set it to 1 or 0");
+  throw Error(ErrorKind::kUnsupported, name + " is \"" + value + "\"; set it to 1 or 0");
 }
 
 }  // namespace
 
 bool sanitizing() {
-  static const bool is_on = read_sanitize_setting();
+  static const bool is_on = read_switch("POBI_SANITIZE");
+  return is_on;
+}
+
+bool lifting_sass() {
+  static const bool is_on = read_switch("POBI_LIFT_SASS");
   return is_on;
 }
 

@@ -37,6 +37,9 @@ class Error : public std::runtime_error {
 // Whether POBI_SANITIZE asks for checked kernels. It is read once, since memory is laid out to suit.
 bool sanitizing();
 
+// Whether POBI_LIFT_SASS allows machine code to be translated.
+bool lifting_sass();
+
 using Shape = std::array<uint32_t, 3>;
 
 // The index mirrors pobi/ir/interface.py, which explains the fields.

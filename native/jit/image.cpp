@@ -108,8 +108,8 @@ uint64_t bundle_size(const BundleHeader& header, const std::string& origin) {
 
 class ImageCopier {
  public:
-  explicit ImageCopier(const std::string& origin, bool keeps_ptx = true)
-      : origin_(origin), keeps_ptx_(keeps_ptx) {}
+  explicit ImageCopier(const std::string& origin, bool keeps_code = true)
+      : origin_(origin), keeps_code_(keeps_code) {}
 
   std::string copy(const char* image) {
     if (probe_.starts_with(image, kWrapperMagic)) {
@@ -126,7 +126,12 @@ class ImageCopier {
     // The device linker's output is machine code alone. The PTX stays with its inputs.
     const char* slot = wrapper.linked_fatbins;
     for (; const char* piece = load<const char*>(slot); slot += sizeof piece) add(piece);
-    if (slot == wrapper.linked_fatbins) add(wrapper.fatbin);
+    if (lacks_ptx_ && lifting_sass()) {
+      bundle_ = {};
+    } else if (slot != wrapper.linked_fatbins) {
+      return;
+    }
+    add(wrapper.fatbin);
   }
 
   void add(const char* image) {
@@ -142,7 +147,8 @@ class ImageCopier {
   }
 
   // Machine code is most of a library's fatbins. Its headers stay, for the message about missing PTX, and
-  // its pages are never touched. Where there is no other PTX, cubins with line information stay for theirs.
+  // its pages are never touched. Where there is no other PTX, cubins with line information stay for theirs,
+  // and all stay if they may be lifted.
   std::string without_machine_code(const char* fatbin) {
     auto header = load<FatbinHeader>(fatbin);
     uint64_t size;
@@ -155,9 +161,12 @@ class ImageCopier {
       entries.push_back(read_entry(fatbin + offset, size - offset));
     }
     const bool has_ptx = std::any_of(entries.begin(), entries.end(), std::mem_fn(&Entry::is_ptx));
+    lacks_ptx_ |=
+        !has_ptx && std::none_of(entries.begin(), entries.end(), std::mem_fn(&Entry::has_line_information));
     std::string kept(sizeof header, '\0');
     for (const Entry& entry : entries) {
-      if (keeps_ptx_ && (entry.is_ptx() || (!has_ptx && entry.has_line_information()))) {
+      const bool is_needed = has_ptx ? entry.is_ptx() : entry.has_line_information() || lifting_sass();
+      if (keeps_code_ && is_needed) {
         kept += view(entry.start, entry.size);
       } else {
         kept += entry.emptied();
@@ -206,7 +215,8 @@ class ImageCopier {
   }
 
   const std::string& origin_;
-  const bool keeps_ptx_;
+  const bool keeps_code_;
+  bool lacks_ptx_ = false;  // in some fatbin so far
   MemoryProbe probe_;
   BundleBuilder bundle_;
 };
@@ -217,6 +227,8 @@ bool is_one_fatbin(std::string_view bytes) {
   const auto header = load_unaligned<FatbinHeader>(bytes.data());
   return header.header_size <= bytes.size() && header.entries_size == bytes.size() - header.header_size;
 }
+
+bool is_text(std::string_view bytes) { return bytes.find('\0') == bytes.npos; }
 
 // Takes up to `size` bytes from the front.
 std::string_view take(std::string_view& bytes, uint64_t size) {
@@ -248,6 +260,22 @@ uint32_t oldest_ptx(std::string_view bundle) {
     add_ptx_architectures(image, found);
   }
   return found.empty() ? 0 : *std::min_element(found.begin(), found.end());
+}
+
+bool may_lack_ptx(std::string_view bundle) {
+  take(bundle, sizeof(BundleHeader));
+  while (bundle.size() >= sizeof(uint64_t)) {
+    const auto size = load_unaligned<uint64_t>(take(bundle, sizeof(uint64_t)).data());
+    const std::string_view image = take(bundle, size);
+    if (!is_one_fatbin(image)) {
+      if (!is_text(image)) return true;
+      continue;
+    }
+    std::vector<uint32_t> found;
+    add_ptx_architectures(image, found);
+    if (found.empty()) return true;
+  }
+  return false;
 }
 
 uint32_t oldest_ptx_in_memory(const void* image) try {

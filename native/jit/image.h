@@ -18,4 +18,7 @@ std::string bundle_from_bytes(std::string bytes, const std::string& origin);
 uint32_t oldest_ptx(std::string_view bundle);
 uint32_t oldest_ptx_in_memory(const void* image);
 
+// False if each image is text or a fatbin with PTX, so that lifting makes no difference to the bundle.
+bool may_lack_ptx(std::string_view bundle);
+
 }  // namespace pobi::jit

@@ -169,7 +169,7 @@ std::string Job::encode() const {
   Writer writer;
   writer.u32(static_cast<uint32_t>(task)).blob(module).u32(capability).blob(kernel);
   for (uint32_t extent : block) writer.u32(extent);
-  return writer.blob(instruction_set).blob(mode).u32(sanitize).u32(stack_size).take();
+  return writer.blob(instruction_set).blob(mode).u32(sanitize).u32(stack_size).u32(lifts_sass).take();
 }
 
 Request request_for(Task task, std::string_view code, std::string origin, uint32_t capability) {

@@ -8,7 +8,7 @@
 
 namespace pobi::jit {
 
-constexpr uint32_t kProtocolVersion = 4;
+constexpr uint32_t kProtocolVersion = 5;
 
 enum class Task : uint32_t {
   kIdentify,
@@ -34,6 +34,7 @@ struct Job {
   std::string mode;
   bool sanitize = false;
   uint32_t stack_size = 0;
+  bool lifts_sass = false;
 
   std::string encode() const;
 };

@@ -16,6 +16,7 @@ OUTPUT = {
     "a_forked_child_gets_an_error": ("", r"pobi: CUDA cannot be used in a process that was forked .*\n"),
     "a_callback_cannot_wait": ("", r"pobi: a stream callback .*\n"),
     "a_trap_ruins_one_context": ("", r"pobi: kernel fail, block \(0, 0, 0\): a thread executed a trap\n"),
+    "a_log_callback_hears_until_it_is_removed": ("", r"pobi: .*nonsense.*\n"),
     "bad_ptx_is_logged": ("", r"pobi: .*nonsense.*\n"),
     "linking_reports_what_is_undefined_until_it_is_added": ("", r"pobi: user.ptx line 4: undefined .*\n"),
     "printf_waits_for_a_synchronisation": (

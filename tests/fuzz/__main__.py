@@ -24,7 +24,7 @@ LONGEST_REPORT = 2000
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
-    parser.add_argument("reader", choices=["ptx", "containers", "driver"])
+    parser.add_argument("reader", choices=["ptx", "containers", "driver", "sass"])
     parser.add_argument("--seconds", type=float, help="stop after this long")
     parser.add_argument("--cases", type=int, help="stop after this many inputs")
     parser.add_argument("--seed", type=int, default=0)

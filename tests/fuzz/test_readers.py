@@ -9,7 +9,7 @@ from pobi.ptx import PtxModule
 from tests.fuzz import ptx
 from tests.support.programs import run
 
-CASES = {"ptx": 1500, "containers": 3000, "driver": 500}
+CASES = {"ptx": 1500, "containers": 3000, "driver": 500, "sass": 150}
 
 
 @pytest.mark.parametrize("factor", [1, pytest.param(20, marks=pytest.mark.full)])

@@ -14,6 +14,8 @@ from pobi.targets.cpu.options import Mode
 from tests.amdgpu.families import compile_and_interpret
 from tests.ptx.harness import Device
 from tests.ptx.through_libcuda import DriverDevice
+from tests.sass.device import LiftingDevice
+from tests.sass.shortfalls import mark_if_known
 from tests.support import amd, cpu, opencl
 
 
@@ -59,21 +61,25 @@ ENGINES = {
 
 
 def engines(*quick):
-    names = [*ENGINES, "libcuda"]
+    names = [*ENGINES, "libcuda", "sass"]
     return [pytest.param(name, marks=() if name in quick else pytest.mark.full) for name in names]
 
 
-def device_named(name):
+def device_for(request):
+    name = request.param
+    if name == "sass":
+        mark_if_known(request)
+        return LiftingDevice(interpreter.run)
     return DriverDevice() if name == "libcuda" else Device(ENGINES[name])
 
 
 @pytest.fixture(params=engines("interpreter"))
 def device(request):
     """For tests of every form."""
-    return device_named(request.param)
+    return device_for(request)
 
 
 @pytest.fixture(params=engines("interpreter", "expanded", "cpu", "general", "avx2"))
 def any_device(request):
     """For the few tests that are quick enough on all engines."""
-    return device_named(request.param)
+    return device_for(request)

@@ -8,6 +8,8 @@ from tests.amdgpu.families import compile_and_interpret
 from tests.decompiler.round_trip import DecompilingDevice
 from tests.ptx.harness import Device
 from tests.ptx.through_libcuda import DriverDevice
+from tests.sass.device import LiftingDevice
+from tests.sass.shortfalls import mark_if_known
 from tests.support import amd, cpu, gpu, opencl
 
 
@@ -41,13 +43,19 @@ BEYOND_CUDA = {
 
 
 @pytest.fixture(
-    params=[*ENGINES, *(pytest.param(name, marks=pytest.mark.full) for name in ("libcuda", "decompiled"))]
+    params=[
+        *ENGINES,
+        *(pytest.param(name, marks=pytest.mark.full) for name in ("libcuda", "decompiled", "sass")),
+    ]
 )
 def device(request):
     if request.param == "libcuda":
         if request.path.name == "test_textures.py":
             pytest.skip("these descriptors are made by hand, and hold the host's addresses")
         return DriverDevice()
+    if request.param == "sass":
+        mark_if_known(request)
+        return LiftingDevice(interpreter.run)
     if request.param != "decompiled":
         return Device(request.param)
     for name, reason in BEYOND_CUDA.items():

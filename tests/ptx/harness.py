@@ -50,7 +50,7 @@ class LoadedModule:
 
     def __init__(self, sources):
         self.sources = [sources] if isinstance(sources, str | bytes) else sources
-        self.module = PtxModule(self.sources)
+        self.module = sources if isinstance(sources, PtxModule) else PtxModule(self.sources)
         self.module.check()
         index = self.module.index
         self.bank = _aligned_zeros(index.constant_bank_size)

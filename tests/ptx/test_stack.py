@@ -19,7 +19,7 @@ TRIANGLE = function(
 
 def test_each_thread_allocates_its_own_amount(device):
     body = f"""mad.lo.u32 %r2, %t, 4, 4; alloca.u32 %r3, %r2; alloca.u32 %r4, %r2;
-        mov.u32 %r5, 0;
+        mov.u32 %r5, 0; mov.u32 %r1, 0;
         fill: add.u32 %r6, %r3, %r5; st.local.u32 [%r6], %t; add.u32 %r6, %r4, %r5; st.local.u32 [%r6], 1000;
         add.u32 %r5, %r5, 4; setp.lt.u32 %p1, %r5, %r2; @%p1 bra fill;
         bar.sync 0;

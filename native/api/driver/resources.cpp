@@ -15,6 +15,7 @@ Resource in_arrays(const std::vector<std::shared_ptr<Array>>& levels, std::share
   for (const auto& level : levels) resource.levels.push_back(level->image);
   resource.is_cubemap = first.shape.flags & ArrayShape::kCubemap;
   resource.is_layered = first.shape.flags & ArrayShape::kLayered;
+  resource.is_one_dimensional = first.shape.height == 0;
   resource.owner = std::move(owner);
   return resource;
 }

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pobi.binaries.elf_file import Contents, ElfFile, is_host_elf
 from pobi.containers import DeviceCode, archive, elf, find_code
 from pobi.errors import PobiError
+from pobi.front_end import is_lifting
 
 WRAPPER_SECTION = ".nvFatBinSegment"
 LINKED_WRAPPER_VERSION = 2
@@ -59,9 +60,9 @@ class Binary:
             )
 
 
-def ptx_size(module: DeviceCode, capability: int) -> int:
-    """In bytes, known without decompressing it."""
-    versions = [piece.best_ptx(capability) for piece in module.pieces if piece.has_ptx]
+def code_size(module: DeviceCode, capability: int) -> int:
+    """Of its PTX, or of one version of its machine code. In bytes, known without decompressing it."""
+    versions = [piece.best_ptx(capability) if piece.has_ptx else piece.versions[0] for piece in module.pieces]
     return sum(version.expanded_size or len(version.payload) for version in versions)
 
 
@@ -79,8 +80,10 @@ def _map(path: str) -> Contents:
 def _modules_of(file: ElfFile) -> list[DeviceCode]:
     if not any(map(file.section, _FATBIN_SECTIONS)):
         return []
-    modules = elf.read_elf(memoryview(file.contents), file.origin)
+    modules = list(elf.read_elf(memoryview(file.contents), file.origin))
     outputs = list(_device_linker_outputs(file))
+    if outputs and is_lifting() and any(each.is_relocatable and not each.has_ptx for each in modules):
+        return [module for module in modules if not module.is_relocatable]  # the linker's output is lifted
     return [module for module in modules if not any(_starts(output, module) for output in outputs)]
 
 

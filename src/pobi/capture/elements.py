@@ -19,6 +19,7 @@ from pobi.decompiler.strides import Strides
 from pobi.decompiler.usage import Target, Usage, target_name
 from pobi.decompiler.values import bits_of, made_by, origin
 from pobi.errors import PobiError
+from pobi.front_end import open_module
 from pobi.ir.nodes import Const, Instr, Value
 from pobi.ir.ops import WRITES, Op
 from pobi.ptx import PtxModule
@@ -85,7 +86,7 @@ def module_code(process: Process, module: Module) -> bytes:
 
 
 def read_module(code: bytes, capability: int) -> PtxModule:
-    return PtxModule(find_code(code, "the trace's module")[0].sources(capability))
+    return open_module(find_code(code, "the trace's module")[0], capability)
 
 
 def kernel_layout(usage: Usage, parameters: bytes, regions: Sequence[Region]) -> Layout:

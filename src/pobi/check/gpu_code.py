@@ -31,6 +31,7 @@ class Job(NamedTuple):
     capability: int
     exhaustive: bool
     unlinked: bool  # other objects may yet define what it lacks
+    is_machine_code: bool = False
 
 
 @dataclass

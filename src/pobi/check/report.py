@@ -25,6 +25,7 @@ class Kind(StrEnum):
     CALL = "call"
     NO_PTX = "no_ptx"
     BAD_PTX = "bad_ptx"
+    MACHINE_CODE = "machine_code"
     KERNEL = "kernel"
     INSTRUCTION = "instruction"
     SPECIAL_REGISTER = "special_register"
@@ -37,7 +38,7 @@ class Example:
     module: int  # from 1, in the file's order
     kernel: str
     function: str  # the kernel, or a device function that it reaches
-    line: int  # in the PTX
+    line: int  # in the PTX, or the offset in machine code
 
 
 @dataclass

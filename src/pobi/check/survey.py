@@ -8,18 +8,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from pobi.binaries.binary import Binary, ptx_size
+from pobi.binaries.binary import Binary, code_size
 from pobi.binaries.processes import ModuleAddress, Processes, Progress, forget_files
 from pobi.binaries.search import Search
 from pobi.check import gpu_code
 from pobi.check.gpu_code import Job, Result, check_module
 from pobi.check.linkage import check_imports, missing_gloo, uses_cuda
+from pobi.check.machine_code import check_machine_code
 from pobi.check.report import Kind, Problem, Report
 from pobi.check.screen import Screen
 from pobi.check.sources import Sources
 from pobi.check.static_runtime import check_static_runtime
 from pobi.containers import DEFAULT_CAPABILITY, DeviceCode
+from pobi.containers.code import LIFTING_HINT, targets_of
 from pobi.errors import PobiError
+from pobi.front_end import is_lifting, is_readable
 
 # Less PTX than this is checked before other processes would have started.
 _WORTH_SHARING = {False: 32 << 20, True: 1 << 20}
@@ -85,7 +88,7 @@ class _Survey:
             with Processes(settings.processes) as processes:
                 self._collect(processes.map(_check_in_process, jobs))
         else:
-            self._collect(map(partial(check_module, screen=Screen()), jobs))
+            self._collect(map(partial(_check, screen=Screen()), jobs))
 
     def _read(self, binary: Binary) -> None:
         if self._is_copy(binary):
@@ -113,16 +116,21 @@ class _Survey:
     def _add_module(self, binary: Binary, number: int, module: DeviceCode) -> None:
         self.report.totals["modules"] += 1
         path, settings = binary.path, self._settings
-        if module.has_ptx:
+        if is_readable(module):
             job = Job(
-                ModuleAddress(path, number), settings.capability, settings.exhaustive, binary.is_unlinked
+                ModuleAddress(path, number),
+                settings.capability,
+                settings.exhaustive,
+                binary.is_unlinked,
+                not module.has_ptx,
             )
-            self._sizes[job] = ptx_size(module, settings.capability)
+            self._sizes[job] = code_size(module, settings.capability)
             return
-        versions = [version for piece in module.pieces if not piece.has_ptx for version in piece.versions]
-        targets = dict.fromkeys(each.target for each in sorted(versions, key=lambda each: each.architecture))
-        reason = f"there is only NVIDIA's own code, for {', '.join(targets)}"
-        self.report.add(Problem(Kind.NO_PTX, path, reason, _PTX_REMEDY, [path]))
+        targets = targets_of(piece for piece in module.pieces if not piece.has_ptx)
+        remedy = _PTX_REMEDY if is_lifting() else f"{_PTX_REMEDY} {LIFTING_HINT}"
+        self.report.add(
+            Problem(Kind.NO_PTX, path, f"there is only NVIDIA's own code, for {targets}", remedy, [path])
+        )
 
     def _collect(self, results: Iterable[Result]) -> None:
         done = 0
@@ -145,7 +153,11 @@ class _Survey:
 
 
 def _check_in_process(job: Job) -> Result:
-    return check_module(job, _screen_of_process())
+    return _check(job, _screen_of_process())
+
+
+def _check(job: Job, screen: Screen) -> Result:
+    return check_machine_code(job) if job.is_machine_code else check_module(job, screen)
 
 
 @cache

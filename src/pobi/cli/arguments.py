@@ -8,6 +8,7 @@ import re
 import shlex
 from pathlib import Path
 
+from pobi.cli.lifting import add_lift_sass
 from pobi.ir.interface import Dim3
 from pobi.launcher.environment import parse_capability
 
@@ -25,6 +26,7 @@ def add_program_arguments(parser: argparse.ArgumentParser, default_jobs: int) ->
         help="programs, libraries, fatbins, PTX or folders of them",
     )
     add("--capability", metavar="X.Y", help="the compute capability that a run will report (default: 8.0)")
+    add_lift_sass(parser)
     add_jobs(parser, default_jobs)
 
 
@@ -39,6 +41,7 @@ def add_kernel_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE", help="PTX, a fatbin, an object, a library or an executable")
     add("--kernel", action="append", default=[], metavar="NAME", help="only this kernel; may be repeated")
     add_capability(parser)
+    add_lift_sass(parser)
 
 
 def add_capability(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ from pobi.check.report import BLIND_SPOTS, Example
 from pobi.cli.arguments import add_program_arguments, chosen_capability
 from pobi.cli.display import format_count, format_size, printable, shorten
 from pobi.cli.progress import progress_bar
+from pobi.front_end import is_lifting
 
 _FOUND_PROBLEMS = 3  # 1 is an error, and 2 is wrong usage
 _MOST_FILES_SHOWN = 3
@@ -22,6 +23,7 @@ _TITLES = {
     Kind.CALL: "Missing calls",
     Kind.NO_PTX: "Modules with no PTX",
     Kind.BAD_PTX: "PTX that pobi cannot read",
+    Kind.MACHINE_CODE: "Machine code that pobi cannot lift",
     Kind.KERNEL: "Unsupported functions",
     Kind.INSTRUCTION: "Unsupported instructions",
     Kind.SPECIAL_REGISTER: "Unsupported special registers",
@@ -83,7 +85,7 @@ def _describe_problem(problem: Problem) -> Iterator[str]:
     if problem.example:
         uses = format_count(problem.count, "use", "uses")
         yield f"      {uses}, {format_count(problem.kernels, 'kernel', 'kernels')}; for example"
-        yield from (f"      {line}" for line in _describe_example(problem.example))
+        yield from (f"      {line}" for line in _describe_example(problem.example, problem.kind))
     elif problem.kind is Kind.NO_PTX:
         yield f"      {format_count(problem.count, 'module', 'modules')}"
     elif problem.kind in (Kind.LIBRARY, Kind.CALL):
@@ -92,17 +94,19 @@ def _describe_problem(problem: Problem) -> Iterator[str]:
         yield f"      used by {', '.join(problem.files[:_MOST_FILES_SHOWN])}{more}"
 
 
-def _describe_example(example: Example) -> Iterator[str]:
-    yield f"{example.file}, module {example.module}, PTX line {example.line}, in {shorten(example.function)}"
+def _describe_example(example: Example, kind: Kind) -> Iterator[str]:
+    place = f"offset {example.line:#x}" if kind is Kind.MACHINE_CODE else f"PTX line {example.line}"
+    yield f"{example.file}, module {example.module}, {place}, in {shorten(example.function)}"
     if example.kernel not in ("", example.function):
         yield f"which is reached from {shorten(example.kernel)}"
 
 
 def _summarise(report: Report) -> Iterator[str]:
-    totals = report.totals
+    totals, code = report.totals, "GPU code" if is_lifting() else "PTX"
     yield (
         f"Checked {format_count(totals['files'], 'file', 'files')}, {totals['files_using_cuda']} with CUDA: "
-        f"{format_count(totals['modules'], 'module', 'modules')}, {format_size(totals['ptx_bytes'])} of PTX, "
+        f"{format_count(totals['modules'], 'module', 'modules')}, "
+        f"{format_size(totals['ptx_bytes'])} of {code}, "
         f"{format_count(totals['kernels'], 'kernel', 'kernels')}."
     )
     if report.problems:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pobi.cli.arguments import block_shape
 from pobi.cli.display import format_size
+from pobi.cli.lifting import add_lift_sass
 from pobi.errors import PobiError
 from pobi.launcher.environment import parse_capability
 from pobi.targets.choice import check_gpu_target, is_opencl
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--capability", default="8.0", metavar="X.Y", help="chooses among a fatbin's PTX (default: 8.0)")
     add("--dump", type=Path, metavar="DIR", help="write the code after each stage to DIR/KERNEL/")
     add("--list", action="store_true", help="print the kernels' names, and compile nothing")
+    add_lift_sass(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

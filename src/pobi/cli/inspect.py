@@ -8,8 +8,10 @@ from pathlib import Path
 from pobi.cli.arguments import add_kernel_arguments, chosen_capability
 from pobi.cli.display import format_count, format_size, printable
 from pobi.files import STANDARD_OUTPUT, check_output, write_output
+from pobi.front_end import is_lifting
 from pobi.investigate import pictures
 from pobi.investigate.inspection import MOST_ANALYSED, Analysis, FileReport, KernelReport, inspect_file
+from pobi.sass import SassModule
 from pobi.toolkit.kernels import choose_kernels, find_kernels
 
 
@@ -19,11 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--all", action="store_true", help=f"analyse every kernel, even if there are over {MOST_ANALYSED}")
     add("--json", action="store_true", help="print the report as JSON")
+    add("--disassemble", action="store_true", help="with --lift-sass, list the machine code instead")
     add("--graph", type=Path, metavar="OUT", help="draw the control flow: a .dot, .svg, .png or .pdf file")
 
 
 def run(arguments: argparse.Namespace) -> int:
     capability = chosen_capability(arguments)
+    if arguments.disassemble:
+        return _disassemble(arguments, capability)
     if arguments.graph:
         _draw(arguments, capability)
     report = inspect_file(arguments.file, capability, arguments.kernel, arguments.all or None)
@@ -31,6 +36,20 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(dataclasses.asdict(report), indent=2))
     else:
         print(*map(printable, _lines(report)), sep="\n")
+    return 0
+
+
+def _disassemble(arguments: argparse.Namespace, capability: int) -> int:
+    if not is_lifting() or arguments.json or arguments.graph:
+        arguments.parser.error("--disassemble needs --lift-sass, and goes with neither --json nor --graph")
+    for kernel in choose_kernels(find_kernels(arguments.file, capability), arguments.kernel):
+        module = kernel.module
+        lines = (
+            module.listing(kernel.name)
+            if isinstance(module, SassModule)
+            else ["  It has PTX, which pobi uses."]
+        )
+        print(*map(printable, [f"{kernel.name}:", *lines, ""]), sep="\n")
     return 0
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pobi.cli import version
 from pobi.cli.arguments import add_capability, add_store, chosen_capability
+from pobi.cli.lifting import add_lift_sass
 from pobi.errors import PobiError
 from pobi.investigate.agent_tools import AgentTools
 from pobi.investigate.roots import Roots
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--allow-run", action="store_true", help="let the agent run the programs there, with your rights")
     add_store(parser)
     add_capability(parser)
+    add_lift_sass(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

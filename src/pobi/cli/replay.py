@@ -10,6 +10,7 @@ from pobi.capture.reader import open_trace
 from pobi.capture.replay import ReplayReport, replay
 from pobi.cli.arguments import add_tolerance
 from pobi.cli.display import format_count, printable, shorten
+from pobi.cli.lifting import add_lift_sass
 from pobi.launcher.environment import program_environment
 
 _MOST_SKIPPED = 10
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--device", metavar="D", help="a device that `pobi devices` lists (default: as for `pobi run`)")
     add_tolerance(parser)
     add("--json", action="store_true", help="print the report as JSON")
+    add_lift_sass(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from pobi.cli.lifting import add_lift_sass
 from pobi.errors import PobiError
 from pobi.launcher.environment import inherited_environment, is_sanitizing, program_environment
 from pobi.launcher.start import StartError, start, start_image
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--sanitize", action="store_true", help="report bad accesses, shared-memory races and deadlocks"
     )
     parser.add_argument("--tuned", metavar="DIR", help="use the faster kernels that `pobi tune` put there")
+    add_lift_sass(parser)
     _add_recording_arguments(parser)
     parser.add_argument(
         "--nvcc", metavar="OPTIONS", action="append", default=[], help="options and more inputs for the build"

@@ -9,6 +9,7 @@ from pobi.assist.tuning.tuner import Plan, Tuner, choose_targets, find_device
 from pobi.capture.verify import Settings
 from pobi.cli.arguments import add_tolerance, positive_number
 from pobi.cli.display import printable
+from pobi.cli.lifting import add_lift_sass
 from pobi.cli.models import add_attempts, add_model_arguments, count, open_dialogue, report_model, tell
 
 
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ideas", type=count, default=8, metavar="N", help="how many of its ideas to try (default: 8)")
     add_attempts(parser)
     add("--only-model", action="store_true", help="do not search launch shapes and compile options")
+    add_lift_sass(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -10,6 +10,7 @@ from pobi.capture.verify.judge import VERSION
 from pobi.capture.verify.wording import describe_verdict
 from pobi.cli.arguments import add_tolerance, positive_number
 from pobi.cli.display import printable
+from pobi.cli.lifting import add_lift_sass
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for one run (default: 10 s + 50 x the original's)",
     )
     add("--json", action="store_true", help="print the verdicts as JSON")
+    add_lift_sass(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

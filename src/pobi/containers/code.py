@@ -10,6 +10,9 @@ from pobi.errors import InvalidImageError, NoPtxError
 DEFAULT_CAPABILITY = 80
 # Over thirty times the largest module known to us.
 MAX_EXPANDED_SIZE = 1 << 30
+LIFTING_HINT = (
+    "Or read docs/licensing.md, and then give pobi --lift-sass to translate machine code for sm_80 to sm_89."
+)
 
 
 class Kind(Enum):
@@ -73,6 +76,7 @@ class DeviceCode:
 
     origin: str  # names it in messages
     pieces: tuple[Piece, ...]
+    is_relocatable: bool = False  # so its machine code, unlike its PTX, still needs a linker
 
     @property
     def has_ptx(self) -> bool:
@@ -91,11 +95,19 @@ class DeviceCode:
             raise damaged(self.origin, f"its PTX claims to expand to {size} bytes, past the limit of {limit}")
         return list(map(self._text, self.pieces, versions))
 
-    def _text(self, piece: Piece, version: Version) -> bytes:
+    def expand(self, version: Version) -> bytes:
+        what = f"its {version.target} {'PTX' if version.kind is Kind.PTX else 'code'}"
+        if version.compression is not Compression.NONE and version.expanded_size > MAX_EXPANDED_SIZE:
+            raise damaged(
+                self.origin, f"{what} claims to expand past the limit of {MAX_EXPANDED_SIZE >> 30} GiB"
+            )
         try:
-            text = decompress(version.payload, version.compression, version.expanded_size)
+            return decompress(version.payload, version.compression, version.expanded_size)
         except ValueError as error:
-            raise damaged(self.origin, f"its {version.target} PTX {error}") from None
+            raise damaged(self.origin, f"{what} {error}") from None
+
+    def _text(self, piece: Piece, version: Version) -> bytes:
+        text = self.expand(version)
         # A fatbin pads with zeros, but in a file of UTF-16 they are part of the last character.
         return text if piece.plain_text else text.rstrip(b"\0")
 
@@ -104,16 +116,21 @@ def damaged(origin: str, reason: str) -> InvalidImageError:
     return InvalidImageError(f"{origin} is cut off or damaged: {reason}. Rebuild it, or copy it again.")
 
 
+def targets_of(pieces: Iterable[Piece]) -> str:
+    versions = sorted(
+        (each for piece in pieces for each in piece.versions), key=lambda each: each.architecture
+    )
+    return ", ".join(dict.fromkeys(version.target for version in versions))
+
+
 def no_ptx_error(origin: str, pieces: Iterable[Piece]) -> NoPtxError:
     pieces = list(pieces)
     lacking = [piece for piece in pieces if not piece.has_ptx]
-    versions = sorted(
-        (version for piece in lacking for version in piece.versions), key=lambda v: v.architecture
-    )
-    targets = ", ".join(dict.fromkeys(version.target for version in versions))
+    targets = targets_of(lacking)
     subject = origin if len(lacking) == len(pieces) else f"a part linked into {origin}"
     return NoPtxError(
         f"{subject} holds no PTX, only NVIDIA's own code for {targets}, and pobi runs PTX. Rebuild it with "
         "`nvcc -arch=sm_80` (not -cubin), or add `-gencode arch=compute_80,code=compute_80` to its options. "
-        "A cubin also keeps its PTX when it is built with `-lineinfo` and without `-suppress-debug-info`."
+        "A cubin also keeps its PTX when it is built with `-lineinfo` and without `-suppress-debug-info`. "
+        f"{LIFTING_HINT}"
     )

@@ -12,24 +12,30 @@ from pobi.errors import InvalidImageError
 
 MAGIC = b"\x7fELF"
 
-# the ABI version, the machine and the flags of a 64-bit file
-_HEADER = struct.Struct("<8xB9xH28xI12x")
-_CUDA_MACHINE = 190
+# the ABI, its version, the machine and the flags of a 64-bit file
+_HEADER = struct.Struct("<7xBB9xH28xI12x")
+_CUDA_MACHINE, _NEWER_ABI = 190, 0x41
 _64_BIT_LITTLE_ENDIAN = b"\x02\x01"
 _RELOCATABLE_SECTION = b"__nv_relfatbin"
 _FATBIN_SECTIONS = re.compile(rb"\.nv_fatbin|" + _RELOCATABLE_SECTION)
 
 
-def read_elf(data: memoryview, origin: str) -> Iterator[DeviceCode]:
+def cubin_architecture(data: memoryview, origin: str) -> int | None:
+    """None for a file of the host's."""
     if len(data) < _HEADER.size:
         raise damaged(origin, "it ends inside its ELF header")
     if data[4:6] != _64_BIT_LITTLE_ENDIAN:
         raise InvalidImageError(
             f"{origin} is not a 64-bit little-endian ELF file. Rebuild it for this machine."
         )
-    abi_version, machine, flags = _HEADER.unpack_from(data)
-    if machine == _CUDA_MACHINE:
-        architecture = (flags >> 8 if abi_version >= 8 else flags) & 0xFF
+    abi, abi_version, machine, flags = _HEADER.unpack_from(data)
+    if machine != _CUDA_MACHINE:
+        return None
+    return int(flags >> 8 if abi == _NEWER_ABI or abi_version >= 8 else flags) & 0xFF
+
+
+def read_elf(data: memoryview, origin: str) -> Iterator[DeviceCode]:
+    if (architecture := cubin_architecture(data, origin)) is not None:
         yield read_cubin(data, architecture, origin)
         return
     relocatable: list[Piece] = []
@@ -40,4 +46,4 @@ def read_elf(data: memoryview, origin: str) -> Iterator[DeviceCode]:
             yield from (DeviceCode(origin, (piece,)) for piece in read_fatbins(contents, origin))
     # The device linker's output is machine code alone. The PTX stays with its inputs.
     if relocatable:
-        yield DeviceCode(origin, tuple(relocatable))
+        yield DeviceCode(origin, tuple(relocatable), is_relocatable=True)

@@ -9,6 +9,7 @@ from pobi.decompiler.usage import Target, Usage, target_name
 from pobi.decompiler.values import made_by, origin
 from pobi.investigate.evidence import Answer, Basis, Evidence
 from pobi.ir.cfg import Dominators
+from pobi.ir.lines import describe_lines
 from pobi.ir.loops import find_loops
 from pobi.ir.nodes import Instr, Value
 from pobi.ir.ops import BARRIERS, MEMORY_ACCESSES, NAMED_BARRIERS, Op
@@ -58,8 +59,9 @@ class _Behaviour:
 
     def _add(self, topic: str, statement: str, instrs: Iterable[Instr], basis: Basis) -> None:
         lines = sorted({instr.line for instr in instrs})
-        shown = ", ".join(map(str, lines[:_MOST_LINES])) + (", ..." if len(lines) > _MOST_LINES else "")
-        location = f"{self._place}, PTX line{'s' if len(lines) > 1 else ''} {shown}"
+        location = (
+            f"{self._place}, {describe_lines(lines[:_MOST_LINES])}{', ...' * (len(lines) > _MOST_LINES)}"
+        )
         self._answer.add(topic, statement, Evidence("inspect", location, basis))
 
     def _geometry(self) -> None:

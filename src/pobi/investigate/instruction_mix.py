@@ -1,12 +1,16 @@
 """Counts a kernel's PTX instructions by kind, and notes those that use special hardware."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
 
 from pobi.investigate.evidence import Answer, Basis, Evidence
+from pobi.ir.lines import describe_lines
 from pobi.ptx import PtxModule
 from pobi.ptx.parser import parse_body
 from pobi.ptx.syntax import Instruction
+from pobi.sass import SassModule
 
 _KINDS = {
     "memory": "ld ldu st cp prefetch prefetchu ldmatrix stmatrix",
@@ -21,6 +25,7 @@ _KINDS = {
     "compare and select": "setp set selp slct testp",
 }
 _KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+_LEAST_TELLING = ("float arithmetic", "integer arithmetic", "compare and select", "move and convert")
 _FLOATS = {"f16": "half", "f16x2": "half", "bf16": "half", "bf16x2": "half", "f32": "float", "f64": "double"}
 # By the start of an opcode: a topic, and what it is.
 _NOTABLE = {
@@ -36,7 +41,23 @@ _NOTABLE = {
 
 def instructions_of(module: PtxModule, functions: Iterable[str]) -> list[Instruction]:
     bodies = (parse_body(module.declaration(name)) for name in functions)
-    return [each for body in bodies for each in body.statements if isinstance(each, Instruction)]
+    instructions = [each for body in bodies for each in body.statements if isinstance(each, Instruction)]
+    if not isinstance(module, SassModule):
+        return instructions
+    [kernel] = functions
+    return _one_for_each_line(instructions, module.lifted_lines(kernel))
+
+
+def _one_for_each_line(instructions: list[Instruction], lines: Sequence[int]) -> list[Instruction]:
+    """A machine instruction is lifted to a line of several, of which most only move its operands."""
+    groups = [list(group) for _, group in groupby(instructions, lambda each: each.line)]
+    principal = [min(reversed(group), key=_unimportance) for group in groups[1:]]  # the first is a prologue
+    return [replace(each, line=lines[each.line - 1]) for each in principal]
+
+
+def _unimportance(instruction: Instruction) -> int:
+    kind = _kind(instruction.opcode)
+    return _LEAST_TELLING.index(kind) if kind in _LEAST_TELLING else -1
 
 
 def count_kinds(instructions: list[Instruction]) -> dict[str, int]:
@@ -50,7 +71,7 @@ def describe_hardware(instructions: list[Instruction], place: str, answer: Answe
         lines[instruction.opcode].append(instruction.line)
     for starts, (topic, statement) in _NOTABLE.items():
         for opcode in (each for each in lines if each.startswith(starts)):
-            evidence = Evidence("inspect", f"{place}, PTX line {lines[opcode][0]}", Basis.OBSERVED)
+            evidence = Evidence("inspect", f"{place}, {describe_lines(lines[opcode][:1])}", Basis.OBSERVED)
             answer.add(topic, f"{statement}: {len(lines[opcode])} x {opcode}.", evidence)
 
 

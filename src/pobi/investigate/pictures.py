@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pobi.decompiler.demangling import short_name
 from pobi.errors import PobiError
+from pobi.ir.lines import describe_span
 from pobi.ir.nodes import Block, Function, Instr
 from pobi.ir.ops import MEMORY_ACCESSES, Effect, Op
 from pobi.ir.passes import simplify
@@ -66,7 +67,7 @@ def _summary(block: Block) -> list[str]:
     lines = [instr.line for instr in block.instrs if instr.line] or [0]
     effects = Counter(filter(None, map(_effect, block.instrs)))
     counted = (effect if count == 1 else f"{count} x {effect}" for effect, count in effects.items())
-    return [f"PTX {min(lines)}-{max(lines)}", *counted]
+    return [describe_span(min(lines), max(lines)), *counted]
 
 
 def _effect(instr: Instr) -> str:

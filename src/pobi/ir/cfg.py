@@ -1,9 +1,11 @@
 """Walks over the control-flow graph, and dominance."""
 
 from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 from pobi.ir.nodes import Block, Edge, Function
 
+Node = TypeVar("Node")
 Successors = Callable[[Block], list[Block]]
 
 
@@ -29,6 +31,10 @@ def reverse_postorder(entry: Block, successors: Successors = _successors) -> lis
 
 
 def reachable(starts: Iterable[Block], successors: Successors = _successors) -> set[Block]:
+    return closure(starts, successors)
+
+
+def closure(starts: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> set[Node]:
     seen = set(starts)
     stack = list(seen)
     while stack:

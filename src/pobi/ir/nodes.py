@@ -61,6 +61,7 @@ class Variable:
     align: int
     place: int = 0
     dynamic: bool = False  # shared memory whose size is given at the launch
+    is_bounded: bool = True  # or else an access through it may mean what follows it, as in machine code
 
 
 @dataclass(eq=False)

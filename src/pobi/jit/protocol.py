@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pobi.jit import wire
 
 # Covers the messages and every payload. The libraries name theirs when they start the worker.
-PROTOCOL_VERSION = 4
+PROTOCOL_VERSION = 5
 
 
 class Task(IntEnum):
@@ -50,6 +50,7 @@ class Job(NamedTuple):
     mode: str
     sanitize: bool
     stack_size: int
+    lifts_sass: bool
 
 
 class Request(NamedTuple):
@@ -82,6 +83,7 @@ def _decode_job(reader: wire.Reader) -> Job:
         mode=reader.text(),
         sanitize=bool(reader.u32()),
         stack_size=reader.u32(),
+        lifts_sass=bool(reader.u32()),
     )
 
 

@@ -28,7 +28,7 @@ class Server:
     def __init__(self, cache_root: Path | None) -> None:
         self._identity = Identity()
         self._cache = cache.Writer(cache_root) if cache_root else None
-        self._modules: dict[tuple[bytes, int], OpenModule] = {}
+        self._modules: dict[tuple[bytes, int, bool], OpenModule] = {}
 
     def answer(self, request: Request) -> bytes:
         try:
@@ -61,12 +61,12 @@ class Server:
         # The compiler is imported on demand: after a reinstall, the version may be all that is asked for.
         from pobi.jit.tasks import OpenModule
 
-        key = request.job.module, request.job.capability
+        key = request.job.module, request.job.capability, request.job.lifts_sass
         module = self._modules.pop(key, None)
         if module is None:
             if not request.code:
                 return None
-            module = OpenModule(request.code, request.origin, request.job.capability)
+            module = OpenModule(request.code, request.origin, request.job.capability, request.job.lifts_sass)
             self._close_old_modules()
         self._modules[key] = module
         return module

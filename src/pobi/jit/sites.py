@@ -3,6 +3,7 @@
 from functools import cache
 
 from pobi.ir.interface import KernelInterface
+from pobi.ir.lines import describe_lines
 from pobi.ir.sanitizer.sites import Site, Sites
 from pobi.ir.types import Space
 from pobi.jit import wire
@@ -44,4 +45,4 @@ def _describe(locations: list[Location]) -> tuple[str, ...]:
 def _steps(location: Location) -> list[str]:
     module = f" of module {location.module + 1}" if location.module else ""
     positions = [f"{position.file}:{position.line}" for position in location.positions]
-    return positions or [f"PTX line {location.ptx_line}{module}"]
+    return positions or [f"{describe_lines([location.ptx_line])}{module}"]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pobi.containers import find_code
 from pobi.errors import PobiError
+from pobi.front_end import open_module
 from pobi.ir.layout import pack, shared_layout
 from pobi.ir.nodes import Program
 from pobi.ir.passes.snapshot_reads import hazards, snapshot_reads
@@ -14,7 +15,6 @@ from pobi.jit.index import encode_index
 from pobi.jit.protocol import Job, Task
 from pobi.jit.recipe import Recipe
 from pobi.jit.sites import encode_sites
-from pobi.ptx import PtxModule
 from pobi.targets.choice import compile_for_gpu
 from pobi.targets.cpu.options import INSTRUCTION_SETS, CpuOptions, Mode
 from pobi.targets.gpu.options import GpuOptions
@@ -26,11 +26,10 @@ LARGEST_CHECKED_TEXT = 512 << 10
 class OpenModule:
     """A module that has been decompressed and scanned."""
 
-    def __init__(self, bundle: memoryview, origin: str, capability: int) -> None:
+    def __init__(self, bundle: memoryview, origin: str, capability: int, lifts: bool) -> None:
         (code,) = find_code(bundle, origin)
-        sources = code.sources(capability)
-        self.size = sum(map(len, sources))
-        self._ptx = PtxModule(sources)
+        self._ptx = open_module(code, capability, lifts)
+        self.size = self._ptx.size
         self._is_plain_text = any(piece.plain_text for piece in code.pieces)
 
     def perform(self, job: Job) -> bytes:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from pobi.errors import PobiError
 from pobi.home import home, library
+from pobi.switches import LIFT_SASS, is_switched_on
 
 AUDITOR_NAME = "libpobi_loader.so"
 
@@ -64,6 +65,7 @@ def program_environment(
     if capability is not None or base.get("POBI_CAPABILITY"):
         parse_capability(environment["POBI_CAPABILITY"])
     is_sanitizing(environment)
+    is_switched_on(LIFT_SASS, environment)
 
     environment["POBI_PYTHON"] = base.get("POBI_PYTHON") or sys.executable
     environment["LD_AUDIT"] = _auditors(base.get("LD_AUDIT", ""))
@@ -77,10 +79,7 @@ def program_environment(
 
 
 def is_sanitizing(environment: Mapping[str, str]) -> bool:
-    setting = environment.get("POBI_SANITIZE", "")
-    if setting not in ("", "0", "1"):
-        raise PobiError(f"POBI_SANITIZE is {setting!r}. Set it to 1 or 0.")
-    return setting == "1"
+    return is_switched_on("POBI_SANITIZE", environment)
 
 
 def parse_capability(text: str) -> int:

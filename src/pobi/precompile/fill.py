@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pobi.binaries.processes import ModuleAddress, Processes, Progress
 from pobi.binaries.search import Search
 from pobi.errors import PobiError
+from pobi.front_end import is_readable
 from pobi.jit import cache, history
 from pobi.jit.history import Use
 from pobi.precompile.client import Kernel, NativeModule
@@ -89,7 +90,7 @@ def _find_modules(search: Search, summary: Summary, progress: Progress) -> list[
             summary.failures.append(str(error))
             continue
         for number, module in enumerate(found, 1):
-            if module.has_ptx:
+            if is_readable(module):
                 modules.append(ModuleAddress(binary.path, number))
             else:
                 summary.without_ptx[binary.path] += 1

@@ -26,6 +26,7 @@ class PtxModule:
             scan(read_source(content, "PTX" if len(sources) == 1 else f"PTX module {number},"))
             for number, content in enumerate(sources, 1)
         ]
+        self.size = sum(map(len, sources))
         self._linker = Linker(units)
         self.index = build_index(self._linker)
         self.interfaces = {interface.name: interface for interface in self.index.kernels}

@@ -6,16 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pobi.containers import DeviceCode, find_ptx
+from pobi.containers import DeviceCode
 from pobi.errors import PobiError
+from pobi.front_end import find_readable, open_module
 from pobi.ir.interface import KernelInterface
 from pobi.ir.printer import print_program
 from pobi.ptx import PtxModule
+from pobi.sass import SassModule
 from pobi.targets.choice import compile_for_gpu, is_opencl
 from pobi.targets.cpu.options import CpuOptions
 from pobi.targets.gpu.options import GpuOptions
 
-FRONT_END_STAGE = "ptx"
+MACHINE_STAGE, FRONT_END_STAGE = "sass", "ptx"
 
 _LONGEST_LABEL = 120  # templates make names far longer than a file's name may be
 _MOST_NAMES_SHOWN = 10
@@ -47,7 +49,7 @@ class GpuSettings:
 
 def find_kernels(path: Path, capability: int) -> list[Kernel]:
     kernels = []
-    for found in kernels_in(find_ptx(path), capability):
+    for found in kernels_in(find_readable(path), capability):
         if isinstance(found, PobiError):
             raise found
         kernels += found
@@ -61,7 +63,7 @@ def kernels_in(codes: Sequence[DeviceCode], capability: int) -> Iterator[list[Ke
     seen: Counter[str] = Counter()
     for code in codes:
         try:
-            module = PtxModule(code.sources(capability))
+            module = open_module(code, capability)
             # As when a program loads a module: text may be written by hand, so all of it is checked.
             if any(piece.plain_text for piece in code.pieces):
                 module.check()
@@ -92,6 +94,8 @@ def compile_kernel(
     kernel: Kernel, settings: CpuOptions | GpuSettings, dump: Callable[[str, str], None] | None = None
 ) -> Compilation:
     """`dump` gets the name and text of each stage as it ends, so a failure loses none of the earlier ones."""
+    if dump and isinstance(kernel.module, SassModule):
+        dump(MACHINE_STAGE, "\n".join(kernel.module.listing(kernel.name)) + "\n")
     program = kernel.module.translate(kernel.name)
     if dump:
         dump(FRONT_END_STAGE, print_program(program))

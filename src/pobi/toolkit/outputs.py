@@ -31,7 +31,13 @@ _FORM_OF_SUFFIX = {
     ".hsaco": Form.CODE_OBJECT,
     ".co": Form.CODE_OBJECT,
 }
-_SUFFIX_OF_STAGE = {"llvm": ".ll", "llvm-optimised": ".ll", "assembly": ".s", "opencl": ".cl"}
+_SUFFIX_OF_STAGE = {
+    "llvm": ".ll",
+    "llvm-optimised": ".ll",
+    "assembly": ".s",
+    "opencl": ".cl",
+    "sass": ".sass",
+}
 
 
 def choose_form(asked: Form | None, output: Path | None, target: str) -> Form:

@@ -385,6 +385,23 @@ CASE(bad_ptx_is_logged) {
   EXPECT(cuModuleLoad(&module, "no such file.ptx"), CUDA_ERROR_FILE_NOT_FOUND);
 }
 
+CASE(a_log_callback_hears_until_it_is_removed) {
+  start();
+  int heard = 0;
+  auto count = [](void* total, CUlogLevel, char* message, size_t) {
+    *static_cast<int*>(total) += std::strstr(message, "nonsense") != nullptr;
+  };
+  CUlogsCallbackHandle handle;
+  CUmodule module;
+  const char* text = ".version 7.0\n.target sm_80\n.address_size 64\n.entry f() { nonsense; }";
+  EXPECT(cuLogsRegisterCallback(count, &heard, &handle), CUDA_SUCCESS);
+  EXPECT(cuModuleLoadData(&module, text), CUDA_ERROR_INVALID_PTX);
+  EXPECT(cuLogsUnregisterCallback(handle), CUDA_SUCCESS);
+  EXPECT(cuModuleLoadData(&module, text), CUDA_ERROR_INVALID_PTX);
+  EXPECT(heard, 1);
+  EXPECT(cuLogsUnregisterCallback(handle), CUDA_ERROR_INVALID_VALUE);
+}
+
 CASE(linking_reports_what_is_undefined_until_it_is_added) {
   start();
   char log[1000] = "";

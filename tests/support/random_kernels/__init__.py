@@ -8,7 +8,7 @@
 
 A kernel ends, has no data race and writes the same bytes under any schedule. It leaves out the
 approximate instructions, and replaces each NaN before its bits can show. It may divide an integer by
-zero, which the IR defines although PTX does not.
+zero, which the IR defines although PTX does not, unless it has the feature `no_zero_divisors`.
 """
 
 import mmap

@@ -164,6 +164,8 @@ def _binary(w, type, kind):
     )
     suffix = f"b{width(type)}" if name in ("and", "or", "xor") else _signed_or_not(w, type)
     others = [operand_or_immediate(w, type, kind) for _ in range(2 if name == "mad.lo" else 1)]
+    if name in ("div", "rem") and w.has("no_zero_divisors"):
+        others = [w.op(type, f"or.b{width(type)}", *others, 1)]
     return w.op(type, f"{name}.{suffix}", operand(w, type, kind), *others)
 
 

@@ -14,6 +14,7 @@ from pobi.ir.interpreter.frames import Frame, Position, Registers
 from pobi.ir.interpreter.instructions import Executor, by_thread
 from pobi.ir.interpreter.launch import AccessError, KernelFault, Launch
 from pobi.ir.interpreter.rendezvous import Arrival, Rendezvous
+from pobi.ir.lines import describe_lines
 from pobi.ir.nodes import Block, Edge, Value
 from pobi.ir.ops import BARRIERS, MATRIX_OPS, NAMED_BARRIERS, WARP_OPS, Effect, Op
 from pobi.ir.semantics import Array
@@ -166,5 +167,5 @@ class BlockRun:
         return KernelFault(fault, self._describe(position), self._launch.output)
 
     def _describe(self, position: Position) -> str:
-        line = f", line {position.instr.line}" if position.instr.line else ""
+        line = f", {describe_lines([position.instr.line], 'line')}" if position.instr.line else ""
         return f"{position.frame.function.name}{line}, block {self._block_index}"

@@ -101,7 +101,8 @@ def check_matrix_rows(function: Function, sites: Sites) -> None:
 
 
 def _bounds_apply(variable: Variable, space: Space) -> bool:
-    return space in (Space.GENERIC, variable.space) and (variable.size > 0 or variable.dynamic)
+    has_size = variable.size > 0 or variable.dynamic
+    return variable.is_bounded and has_size and space in (Space.GENERIC, variable.space)
 
 
 def _size(access: Instr) -> int:

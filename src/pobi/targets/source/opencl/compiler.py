@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from pobi.errors import UnsupportedError
+from pobi.ir.lines import describe_lines
 from pobi.ir.nodes import Instr, Program
 from pobi.ir.ops import Op
 from pobi.ir.passes.simplify import remove_dead_code
@@ -70,8 +71,8 @@ def _computes_with_doubles(instr: Instr) -> bool:
 
 def _lacking(kernel: Kernel, instr: Instr, feature: str) -> UnsupportedError:
     return UnsupportedError(
-        f"kernel {kernel.name}: line {instr.line}: {instr.op} needs {feature}, which this OpenCL device "
-        "lacks; use --device cpu"
+        f"kernel {kernel.name}: {describe_lines([instr.line], 'line')}: {instr.op} needs {feature}, "
+        "which this OpenCL device lacks; use --device cpu"
     )
 
 
