@@ -35,6 +35,7 @@ from pobi.capture.verify import Settings, verify
 from pobi.decompiler import decompile
 from pobi.decompiler.demangling import short_name
 from pobi.errors import PobiError
+from pobi.home import library
 from pobi.investigate.recordings import launched_kernels
 from pobi.sass import SassModule
 from pobi.toolkit.kernels import Kernel
@@ -44,7 +45,7 @@ FOLDERS = ("acceptance", "api/programs", "devices/programs", "headers/programs",
 # They are no whole programs, or need an older architecture.
 LEFT_OUT = ("compile_only", "linked_main", "linked_other", "old_code")
 
-_FLAGS = ("-std=c++17", "-arch=sm_80", "--expt-relaxed-constexpr", "-lcuda")
+_FLAGS = ("-std=c++17", "-arch=sm_80", "--expt-relaxed-constexpr")
 _RUN_TRACED = (sys.executable, "-m", "pobi", "run", "--device=cpu", "--trace-each=2", "--trace")
 _ASSEMBLY = re.compile(r'\basm(?: volatile)?\(\s*"(.*?)"', re.DOTALL)
 _OPCODE = re.compile(r"(?<![.%\w])[a-z]\w*(?=[. ;])")
@@ -78,7 +79,8 @@ def record(source: Path, trace: Path, use_nvcc: bool) -> None:
         code = f"import {__spec__.name} as me; me.launch_benchmark({source.stem!r}, {compiler!r})"
         subprocess.run([*_RUN_TRACED, trace, "--", sys.executable, "-c", code], capture_output=True)
         return
-    program = building.build(compiler, source, f"{OUTPUT.name}/{source.stem}/program", *_FLAGS)
+    driver = str(library("libcuda.so")) if use_nvcc else "-lcuda"
+    program = building.build(compiler, source, f"{OUTPUT.name}/{source.stem}/program", *_FLAGS, driver)
     trace.mkdir()
     for case in re.findall(r"(?m)^CASE\((\w+)\)", source.read_text()) or ["run"]:
         subprocess.run([*_RUN_TRACED, trace.with_name(case), "--", program, case], capture_output=True)
@@ -112,7 +114,7 @@ def try_kernel(kernel: Kernel, candidate: Path, trace: Path, source: Path) -> Ou
 
 def from_machine_code(kernels: list[Kernel], source: Path) -> list[Kernel]:
     """Kernels that the program has as text, and not from nvcc, are left out."""
-    flags = [each for each in _FLAGS if not each.startswith(("-arch", "-l"))]
+    flags = [each for each in _FLAGS if not each.startswith("-arch")]
     output = f"{OUTPUT.name}/{source.stem}/program.cubin"
     cubin = building.build(NVIDIA_NVCC, source, output, *flags, *ONLY_MACHINE_CODE, "-cubin")
     module = SassModule(cubin.read_bytes(), cubin.name)

@@ -44,9 +44,15 @@ def test_addresses_are_whole_again_so_that_nothing_gathers(step):
     assert not compile_kernel(lifted(body), CpuOptions(block=(64, 1, 1))).remarks()
 
 
-def test_a_division_is_one_instruction_again():
-    program = lifted(
-        "ld.global.v2.f32 {%f0, %f1}, [%out]; div.rn.f32 %f0, %f0, %f1; st.global.f32 [%mine], %f0;"
-    )
-    floats = [each.op for each in program.kernel.instructions() if each.op in (Op.FDIV, Op.FMA, Op.FMUL)]
-    assert floats == [Op.FDIV]
+@pytest.mark.parametrize(
+    ("statement", "op"),
+    [
+        ("div.rn.f32 %f0, %f0, %f1", Op.FDIV),
+        ("rcp.rn.f32 %f0, %f0", Op.FDIV),
+        ("sqrt.rn.f32 %f0, %f0", Op.SQRT),
+    ],
+)
+def test_a_long_sequence_is_one_instruction_again(statement, op):
+    program = lifted(f"ld.global.v2.f32 {{%f0, %f1}}, [%out]; {statement}; st.global.f32 [%mine], %f0;")
+    arithmetic = (Op.FDIV, Op.SQRT, Op.FMA, Op.FMUL)
+    assert [each.op for each in program.kernel.instructions() if each.op in arithmetic] == [op]

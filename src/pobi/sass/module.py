@@ -59,6 +59,7 @@ class SassModule(PtxModule):
             raise self._explained(error, kernel_name, lifted) from None
         program.interface = self.interfaces[kernel_name]
         self._describe_variables(program)
+        _renumber_parameters(program)
         simplify.run(program.kernel)
         if join_pairs.run(program.kernel):
             simplify.run(program.kernel)
@@ -121,6 +122,13 @@ class SassModule(PtxModule):
         if parameters is None or not _KERNEL_NAME.fullmatch(name):
             raise damaged(self._file.origin, "a kernel's name or parameters make no sense")
         return KernelInterface(name, parameters, signature.max_threads, signature.required_block)
+
+
+def _renumber_parameters(program: Program) -> None:
+    """The decompiler has a variable for each parameter, whose number must not count the padding."""
+    for variable in (instr.attrs.variable for instr in program.kernel.instructions()):
+        if variable and variable.space is Space.PARAM:
+            variable.place = int(variable.name.removeprefix("parameter"))
 
 
 def _drop_unused_variables(program: Program) -> None:

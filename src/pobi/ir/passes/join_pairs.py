@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from pobi.ir.builder import Builder
 from pobi.ir.cfg import Dominators, incoming_edges
-from pobi.ir.nodes import Block, Const, Function, Instr, Value
+from pobi.ir.nodes import Block, Const, Function, Instr, Value, Variable
 from pobi.ir.ops import Op
 from pobi.ir.passes.word_forms import (
     Sum,
@@ -298,13 +298,22 @@ def _same_count(narrow: Value, wide: Value) -> bool:
 
 
 def _adjacent_constants(low: Value, high: Value) -> bool:
-    """Whether they are read from one aligned place among the parameters or the constants."""
+    """Whether they are read from one aligned place among the parameters."""
     first, second = made_by(low, Op.LOAD), made_by(high, Op.LOAD)
     if not first or not second or first.attrs != second.attrs or len(first.results + second.results) > 2:
         return False
-    places = constant(first.args[0]), constant(second.args[0])
-    is_fixed = first.attrs.space is Space.PARAM and places[0] is not None
-    return is_fixed and places[0] is not None and places[0] % 8 == 0 and places[1] == places[0] + 4
+    (variable, offset), following = _place(first.args[0]), _place(second.args[0])
+    is_aligned = offset is not None and offset % 8 == 0 and (variable is None or variable.align >= 8)
+    return first.attrs.space is Space.PARAM and is_aligned and following == (variable, (offset or 0) + 4)
+
+
+def _place(address: Value) -> tuple[Variable | None, int | None]:
+    """A fixed address, as an offset from a variable or from the start of its space."""
+    addition = made_by(address, Op.ADD)
+    base, offset = (addition.args[0], constant(addition.args[1])) if addition else (address, 0)
+    if start := made_by(base, Op.ADDRESS):
+        return start.attrs.variable, offset
+    return None, constant(address)
 
 
 def _unextended(wide: Value) -> Value | None:

@@ -1,5 +1,6 @@
 """The banks of constants: the launch, parameters, literals, the user's constants and addresses."""
 
+from bisect import bisect_right
 from functools import cached_property
 
 from pobi.ir.types import Space
@@ -62,14 +63,14 @@ class Banks:
         raise NotLiftedError(f"the constant c[{bank}][{offset:#x}]")
 
     def _launch_pair(self, offset: int) -> str:
-        code = self._code
+        code, signature = self._code, self._kernel.signature
         if offset == _SHARED_WINDOW:
             return code.op64("cvta.shared.u64", code.op64("cvt.u64.u32", SHARED))
         if offset == _LOCAL_WINDOW:
             return code.op64("cvta.local.u64", code.op64("mov.u64", 0))
-        if offset == _PARAMETER_WINDOW and self._kernel.signature.parameters:
+        if offset == _PARAMETER_WINDOW and signature.parameters:
             first = code.op64("cvta.param.u64", code.op64("mov.u64", "parameter0"))
-            return code.op64("sub.s64", first, self._first_parameter)
+            return code.op64("sub.s64", first, signature.parameter_start + signature.parameters[0][0])
         if offset == _CONSTANT_WINDOW and (variable := self._variables.constant_near(0)):
             return code.op64("sub.s64", code.op64("cvta.const.u64", self._use(variable.name)), variable.place)
         if offset == _GRID_NUMBER:
@@ -129,16 +130,14 @@ class Banks:
         base = self._code.op("mov.u32", self._use(variable.name))
         return self._load("const", type, base, index, offset - variable.place)
 
-    @property
-    def _first_parameter(self) -> int:
-        """Its offset in the bank."""
-        return self._kernel.signature.parameter_start + self._kernel.signature.parameters[0][0]
-
     def _indexed_parameter(self, offset: int, type: str, index: str) -> str:
-        if not self._kernel.signature.parameters:
+        signature = self._kernel.signature
+        starts = [signature.parameter_start + start for start, _ in signature.parameters]
+        if not starts:
             raise NotLiftedError("an indexed read of the launch's constants")
-        base = self._code.op("mov.u32", "parameter0")
-        return self._load("param", type, base, index, offset - self._first_parameter)
+        number = max(bisect_right(starts, offset) - 1, 0)
+        base = self._code.op("mov.u32", f"parameter{number}")
+        return self._load("param", type, base, index, offset - starts[number])
 
     def _load(self, space: str, type: str, base: str, index: str | None, offset: int) -> str:
         code, result = self._code, self._code.temporary()

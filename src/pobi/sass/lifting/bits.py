@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pobi.sass.instruction import File, Register
-from pobi.sass.lifting.emitter import FALSE, TRUE, Emitter, rule
+from pobi.sass.lifting.emitter import FALSE, TRUE, Emitter, NotLiftedError, rule
 
 _PREDICATES = 7
 
@@ -87,6 +87,8 @@ def _plop3(code: Emitter) -> None:
 
 def _chosen_predicates(code: Emitter) -> list[tuple[Register, int]]:
     """Each with its place in the word."""
+    if not isinstance(code.instruction.operands["b"].value, int):
+        raise NotLiftedError("a mask that is not a number")
     is_uniform = code.instruction.register("a").file is File.UNIFORM
     file, mask = File.UNIFORM_PREDICATE if is_uniform else File.PREDICATE, code.instruction.number("b")
     first = 8 * code.instruction.number("byte")
@@ -95,9 +97,10 @@ def _chosen_predicates(code: Emitter) -> list[tuple[Register, int]]:
 
 @rule("P2R")
 def _p2r(code: Emitter) -> None:
+    chosen = _chosen_predicates(code)
     mask = (code.instruction.number("b") & 0xFF) << 8 * code.instruction.number("byte")
     result = code.op("and.b32", code.word("a"), code.literal(~mask))
-    for register, place in _chosen_predicates(code):
+    for register, place in chosen:
         result = code.op("or.b32", result, code.op("selp.b32", 1 << place, 0, code.register(register)))
     code.write("d", result)
 
@@ -113,16 +116,7 @@ def _r2p(code: Emitter) -> None:
 @rule("PRMT")
 def _prmt(code: Emitter) -> None:
     mode = f".{code.modifier('mode').lower()}".rstrip(".")
-    selector = code.instruction.operands["b"].value
-    code.write(
-        "d",
-        code.op(
-            f"prmt.b32{mode}",
-            code.word("a"),
-            code.word("c"),
-            selector if isinstance(selector, int) else code.word("b"),
-        ),
-    )
+    code.write("d", code.op(f"prmt.b32{mode}", code.word("a"), code.word("c"), code.number_or_word("b")))
 
 
 @rule("SHF")

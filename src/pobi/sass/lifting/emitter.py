@@ -185,6 +185,11 @@ class Emitter:
             return self.split(self.banks.address(value.name, value.addend))[value.is_high]
         return self.literal(value)
 
+    def number_or_word(self, role: str) -> str:
+        """For where the front end makes simpler code of a number."""
+        value = self.instruction.operands[role].value
+        return str(value) if isinstance(value, int) else self.word(role)
+
     def words(self, role: str, count: int) -> list[str]:
         return [self.word(role, index) for index in range(count)]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pobi.sass.instruction import SIZE, Instruction, Register
-from pobi.sass.lifting.divisions import Division, find_division
+from pobi.sass.lifting.divisions import Division, find_division, skips_division
 from pobi.sass.machine_kernel import MachineKernel
 
 JUMPS = ("BRA", "BRX", "CALL", "RET", "EXIT", "BPT")
@@ -107,7 +107,8 @@ class Flow:
         condition, target = step.instruction.modifiers.get("if"), step.instruction.number("target")
         if condition in ("CONV", "DIV"):  # whose guard is a part of that question
             step.goes_on = condition == "CONV"
-        step.jump = None if condition == "CONV" else Point(point.returns, target)
+        if condition != "CONV" and not skips_division(self._kernel, step.instruction):
+            step.jump = Point(point.returns, target)
 
     def _call(self, point: Point, step: Step) -> None:
         if "a" in step.instruction.operands:

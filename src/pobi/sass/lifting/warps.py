@@ -97,12 +97,16 @@ def _bar(code: Emitter) -> None:
     if "both" in instruction.operands:
         operands = [code.op("and.b32", code.word("both"), 15), code.op("bfe.u32", code.word("both"), 4, 12)]
     else:
-        operands = [code.word("name"), *([] if code.is_zero("count") else [code.word("count")])]
+        operands = [code.number_or_word(role) for role in ("name", "count")[: 2 - code.is_zero("count")]]
+    # Without a WARPSYNC before it, ptxas has shown that the warp is whole.
+    aligned = ".aligned" if operands == ["0"] and not code.mask else ""
     if mode != "RED":
-        return code.effect(f"barrier.{'sync' if mode == 'SYNC' else 'arrive'} {', '.join(operands)}")
+        return code.effect(f"barrier.{'sync' if mode == 'SYNC' else 'arrive'}{aligned} {', '.join(operands)}")
     combine = code.modifier("combine").lower()
     result, type = ("%counted", "u32") if combine == "popc" else ("%agreed", "pred")
-    return code.effect(f"barrier.red.{combine}.{type} {', '.join([result, *operands, code.truth('r')])}")
+    return code.effect(
+        f"barrier.red.{combine}{aligned}.{type} {', '.join([result, *operands, code.truth('r')])}"
+    )
 
 
 @rule("B2R")
