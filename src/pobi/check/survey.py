@@ -27,6 +27,7 @@ from pobi.front_end import is_lifting, is_readable
 # Less PTX than this is checked before other processes would have started.
 _WORTH_SHARING = {False: 32 << 20, True: 1 << 20}
 _MOST_NAMES_SHOWN = 8
+_ONLY_SOME_ARE_LIFTED = "pobi lifts only linked code for sm_80 to sm_89."
 _PTX_REMEDY = "Build with `nvcc -arch=sm_80` (not -cubin), or add `-gencode arch=compute_80,code=compute_80`."
 
 
@@ -127,7 +128,7 @@ class _Survey:
             self._sizes[job] = code_size(module, settings.capability)
             return
         targets = targets_of(piece for piece in module.pieces if not piece.has_ptx)
-        remedy = _PTX_REMEDY if is_lifting() else f"{_PTX_REMEDY} {LIFTING_HINT}"
+        remedy = f"{_PTX_REMEDY} {_ONLY_SOME_ARE_LIFTED if is_lifting() else LIFTING_HINT}"
         self.report.add(
             Problem(Kind.NO_PTX, path, f"there is only NVIDIA's own code, for {targets}", remedy, [path])
         )

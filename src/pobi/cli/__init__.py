@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from pobi.errors import PobiError
+from pobi.switches import LIFT_SASS, is_switched_on
 
 _COMMANDS = {
     "run": "run a CUDA program on pobi, or build and run a .cu file",
@@ -99,6 +100,7 @@ def _dispatch(words: list[str]) -> int:
     if "run" not in arguments:
         parser.print_help(sys.stderr)
         return 2
+    is_switched_on(LIFT_SASS)  # a bad setting fails once, and not for each module
     return int(arguments.run(arguments))
 
 

@@ -8,6 +8,7 @@ from pobi.cli.arguments import add_kernel_arguments, chosen_capability
 from pobi.cli.display import printable
 from pobi.cli.models import add_attempts, add_model_arguments, open_dialogue, report_model, tell
 from pobi.decompiler import decompile
+from pobi.decompiler.source_file import GUESSED_ARRAYS
 from pobi.files import STANDARD_OUTPUT, check_output, write_output
 from pobi.toolkit.kernels import choose_kernels, find_kernels
 
@@ -39,6 +40,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.model is not None:
         text, status = _with_names(text, arguments)
     write_output(arguments.output, text.encode(), arguments.file)
+    if GUESSED_ARRAYS in result.text:
+        print(f"pobi: warning: {GUESSED_ARRAYS}", file=sys.stderr)
     for failure in result.failures:
         print(f"pobi: left out: {printable(failure)}", file=sys.stderr)
     return 1 if result.failures else status

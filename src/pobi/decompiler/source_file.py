@@ -22,6 +22,11 @@ from pobi.ir.nodes import Program
 from pobi.toolkit import clang
 from pobi.toolkit.kernels import Kernel
 
+GUESSED_ARRAYS = (
+    "Machine code does not say where arrays end. An index here may reach into the next __constant__ "
+    "variable, or into dynamic shared memory: check with `pobi verify`."
+)
+
 _OLDEST_ARCHITECTURE = 75  # that nvcc 13 takes
 _HEADERS = {"cuda_fp16.h": "half", "cuda_bf16.h": r"bfloat16", "stdio.h": r"\bprintf\("}
 _HEADERS |= {"assert.h": r"__assert_fail\(", "stdlib.h": r"\b(malloc|free)\("}
@@ -44,6 +49,7 @@ class SourceFile:
         self._architecture = max(_OLDEST_ARCHITECTURE, *(each.module.index.architecture for each in kernels))
         self._identifiers = Identifiers()
         self._names = {kernel.label: self._identifiers.claim(kernel.name) for kernel in kernels}
+        self.has_guessed_arrays = False
         self._declarations: list[str] = []
         self._definitions: list[str] = []
         self._modules = {
@@ -66,6 +72,7 @@ class SourceFile:
         """Returns the kernel's own text. After an error, other kernels can still be added."""
         program = program or kernel.module.translate(kernel.name, Reader)
         module = self._modules[kernel.module]
+        self.has_guessed_arrays |= any(not each.is_bounded for each in program.variables)
         try:
             self._add_callees(program, module)
             self._definitions.append(self._kernel(program, module, self._names[kernel.label]))
@@ -81,7 +88,8 @@ class SourceFile:
         code = "\n\n".join(filter(None, ["\n".join(self._declarations), *self._definitions]))
         helpers = [text for name, text in HELPERS.items() if re.search(rf"\b{name}[(<]", code)]
         includes = [f"#include <{header}>" for header, sign in _HEADERS.items() if re.search(sign, code)]
-        head = "\n".join([f"// nvcc {' '.join(self.flags)}", *includes])
+        caution = [f"// {GUESSED_ARRAYS}"] * self.has_guessed_arrays
+        head = "\n".join([f"// nvcc {' '.join(self.flags)}", *caution, *includes])
         return "\n\n".join([head, *helpers, code]) + "\n"
 
     def _add_callees(self, program: Program, module: _Module) -> None:

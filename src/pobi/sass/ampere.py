@@ -6,6 +6,7 @@ that are written, `a`, `b` and `c` are sources, and `r`, `s` and `t` are predica
 """
 
 from pobi.sass.encoding import (
+    Decoding,
     Entry,
     Field,
     choice,
@@ -202,9 +203,18 @@ _exact(0x38B, "ATOM.CAS", _P, _D, *_far(64), _OFFSET, _B, _C, _ATOMIC_TYPE, _CAS
 _exact(0x3AA, "QSPC", _P, _D, _A, _OFFSET, flag("WIDE", 72), choice("space", range(73, 75), "G L S"))
 _CACHE = choice("action", range(87, 91), "PF1 PF2 WB IV IVALL RS ? WBALL ? PML2 DML2 RML2")
 _exact(0x98F, "CCTL", _A, ignored(32, 32), ignored(72), _CACHE)
-_BANK = operand("b", lambda at: Constant(at.bits(54, 5), at.signed(38, 16)))
-_exact(0xB82, "LDC", _D, _BANK, _A, _SIZE)
-_exact(0xABB, "LDC", _D, _BANK, _A, _SIZE, fixed(91, 1, 1), is_uniform=True)
+
+
+def _place_in_bank(at: Decoding) -> Constant:
+    """The offset has a sign only if a register is added to it."""
+    index = at.instruction.operands.get("a")
+    is_indexed = index is not None and isinstance(index.value, Register) and index.value.number is not None
+    return Constant(at.bits(54, 5), at.signed(38, 16) if is_indexed else at.bits(38, 16))
+
+
+_BANK = operand("b", _place_in_bank)
+_exact(0xB82, "LDC", _D, _A, _BANK, _SIZE)
+_exact(0xABB, "LDC", _D, _A, _BANK, _SIZE, fixed(91, 1, 1), is_uniform=True)
 _exact(0xAB9, "LDC", _D, _BANK, _SIZE, is_uniform=True)
 _exact(0x983, "LDL", _D, *_near(32), _SIZE, _EVICTION)
 _exact(0x984, "LDS", _D, *_near(32), _SIZE, _STRIDE)
@@ -234,7 +244,7 @@ _exact(0xFAE, "LDGSTS", register("b", 16), _A, *_COPY_OFFSETS, *_COPY, *_COPY_HI
 _exact(
     0x992, "MEMBAR", choice("kind", range(79, 81), "SC ALL"), choice("scope", range(76, 79), "CTA SM GPU SYS")
 )
-_exact(0x9AB, "NOP")  # it waits for errors to be reported
+_exact(0x9AB, "ERRBAR")  # it waits for errors to be reported
 _exact(0x9AF, "LDGDEPBAR")
 
 # Warps and blocks

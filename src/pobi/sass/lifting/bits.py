@@ -8,9 +8,9 @@ from pobi.sass.lifting.emitter import FALSE, TRUE, Emitter, NotLiftedError, rule
 _PREDICATES = 7
 
 
-@rule("NOP", "BSSY", "BREAK", "YIELD")
+@rule("ERRBAR", "BSSY", "BSYNC", "BREAK", "YIELD")
 def _nothing(_: Emitter) -> None:
-    """Where threads come together again is for each target to work out."""
+    """Where threads come together again is for each target to work out, but see `reunions.py`."""
 
 
 @rule("MOV")
@@ -18,11 +18,10 @@ def _mov(code: Emitter) -> None:
     code.write("d", code.word("b"))
 
 
-@rule("BMOV", "LEPC")
-def _opaque(code: Emitter) -> None:
-    """What these give is only ever saved, and then handed back to an instruction that needs none of it."""
-    if "d" in code.instruction.operands:
-        code.write("d", [code.literal(0)] * (2 if code.instruction.name == "LEPC" else 1))
+@rule("LEPC")
+def _lepc(code: Emitter) -> None:
+    """It gives the address that one of the driver's functions returns to, which nothing here needs."""
+    code.write("d", [code.literal(0)] * 2)
 
 
 @rule("SEL")

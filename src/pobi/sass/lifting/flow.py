@@ -4,9 +4,12 @@ A routine is copied for each call, so that a return is a plain jump. Where a ker
 would be too many, all calls share one copy, and a return chooses by the address that it is given.
 """
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pobi.ir.cfg import closure
 from pobi.sass.instruction import SIZE, Instruction, Register
 from pobi.sass.lifting.divisions import Division, find_division, skips_division
 from pobi.sass.machine_kernel import MachineKernel
@@ -59,6 +62,11 @@ class Flow:
         step = self.steps[point]
         return [*[point.following] * step.goes_on, *filter(None, [step.jump]), *step.choices.values()]
 
+    def is_shared_call(self, point: Point) -> bool:
+        instruction = self.steps[point].instruction
+        is_call = instruction.name == "CALL.ABS" or (instruction.name == "CALL" and self._calls(instruction))
+        return self.shares_routines and is_call
+
     def _walk(self) -> dict[Point, Step]:
         self.steps = {}
         self._callers: dict[int, dict[int, Point]] = {}  # where each shared routine returns to
@@ -69,9 +77,9 @@ class Flow:
             copied += bool(point.returns)
             if copied > _MOST_COPIED and not self.shares_routines:
                 raise _SharingNeededError
-            step = self.steps[point] = self._step(point)
+            self.steps[point] = self._step(point)
             pending += self.successors(point)
-            if self.shares_routines and step.instruction.name == "CALL" and self._calls(step.instruction):
+            if self.is_shared_call(point):
                 pending.append(point.following)
         return dict(sorted(self.steps.items()))
 
@@ -139,3 +147,14 @@ class Flow:
 
 def _is_named(value: object) -> bool:
     return isinstance(value, Register) and value.number is not None
+
+
+def leading_to(
+    ends: Iterable[Point], points: Iterable[Point], onward: Callable[[Point], list[Point]]
+) -> set[Point]:
+    """Those of the points from which an end can be reached."""
+    before = defaultdict(list)
+    for point in points:
+        for successor in onward(point):
+            before[successor].append(point)
+    return closure(ends, before.__getitem__)

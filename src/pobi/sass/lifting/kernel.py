@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pobi.ir.interface import KernelInterface, Parameter
 from pobi.ir.lines import line_of_offset
 from pobi.sass.instruction import File, Instruction, Register
-from pobi.sass.lifting import divisions, lockstep, system_calls
+from pobi.sass.lifting import divisions, lockstep, reunions, system_calls
 from pobi.sass.lifting.banks import Banks
 from pobi.sass.lifting.emitter import RULES, TRUE, Emitter, NotLiftedError
 from pobi.sass.lifting.flow import JUMPS, Flow, Point, Step
 from pobi.sass.lifting.memory import SHARED, STACK
-from pobi.sass.lifting.warps import threads_present, threads_to_meet
+from pobi.sass.lifting.warps import CONVERGENCE_DECLARATION, reunite, threads_to_meet
 from pobi.sass.machine_kernel import MachineKernel
 from pobi.sass.variables import Variables
 
@@ -50,7 +50,7 @@ class _Lifter:
         self._labels = {point: f"$L{number}" for number, point in enumerate(sorted(self._flow.targets))}
         self._volatile = lockstep.volatile_accesses(self._flow)
         self._fused = lockstep.fused_meetings(self._flow)
-        self._reunions = lockstep.needed_reunions(self._flow, self._volatile)
+        self._reunions = reunions.needed_reunions(self._flow, self._volatile, set(self._fused.values()))
         self._masks: dict[Point, str] = {}
 
     def run(self, interface: KernelInterface) -> Lifted:
@@ -76,7 +76,7 @@ class _Lifter:
             f".reg .b32 {SHARED}, {STACK}, %counted; .reg .pred %agreed, %overflows; {divisions.DECLARATIONS}"
         )
         starts = f"mov.u32 {SHARED}, shared_memory; mov.u32 {STACK}, {'stack_memory' if size else 0};"
-        return " ".join([stack, registers, self._code.declarations(), starts])
+        return " ".join([stack, registers, CONVERGENCE_DECLARATION, self._code.declarations(), starts])
 
     def _line(self, point: Point, step: Step) -> str:
         code = self._code
@@ -101,7 +101,7 @@ class _Lifter:
         if point in self._fused:
             self._masks[self._fused[point]] = threads_to_meet(code)
         elif point in self._reunions:
-            self._masks[self._reunions[point]] = threads_present(code)
+            reunite(code)
         elif step.division:
             step.division.write(code)
         elif name == "CALL.ABS":

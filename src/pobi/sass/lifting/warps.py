@@ -5,10 +5,14 @@ has put a `WARPSYNC` before the operation, and then its mask is used.
 """
 
 from pobi.sass.lifting.emitter import Emitter, NotLiftedError, rule
+from pobi.sass.lifting.memory import STACK
 
 WARP_OPERATIONS = ("SHFL", "VOTE", "MATCH", "REDUX")
 
-_VIRTUAL_ID, _ZERO = 0x03, 0xFF
+_CONVERGENCE_BARRIERS = 16
+CONVERGENCE_DECLARATION = f".reg .b32 %converging<{_CONVERGENCE_BARRIERS}>;"
+
+_VIRTUAL_ID, _STACK_LIMIT, _ZERO = 0x03, 0x37, 0xFF
 _SPECIALS = {0x00: "laneid", 0x43: "smid"}
 _SPECIALS |= {0x21 + axis: f"tid.{name}" for axis, name in enumerate("xyz")}
 _SPECIALS |= {0x25 + axis: f"ctaid.{name}" for axis, name in enumerate("xyz")}
@@ -17,10 +21,10 @@ _COUNTERS = {0x50: "clock64", 0x52: "globaltimer"}  # the next number is the hig
 
 
 def _mask(code: Emitter) -> str:
-    return code.mask or threads_present(code)
+    return code.mask or _threads_present(code)
 
 
-def threads_present(code: Emitter) -> str:
+def _threads_present(code: Emitter) -> str:
     mask = code.temporary()
     code.effect(f"activemask.b32 {mask}")
     return mask
@@ -41,11 +45,30 @@ def _warpsync(code: Emitter) -> None:
     code.effect(f"bar.warp.sync {threads_to_meet(code)}")
 
 
-@rule("BSYNC")
-def _bsync(code: Emitter) -> None:
-    """It has a mask only where `lockstep.py` has found that it matters."""
-    if code.mask:
-        code.effect(f"bar.warp.sync {code.mask}")
+@rule("NOP")
+def _nop(code: Emitter) -> None:
+    """Where ptxas knows that the threads are together, this is all that is left of `__syncwarp`."""
+    code.effect(f"bar.warp.sync {_threads_present(code)}")
+
+
+def reunite(code: Emitter) -> None:
+    """For the convergence barriers that `reunions.py` chooses. A thread that breaks out waits there too."""
+    threads, condition = f"%converging{code.instruction.number('barrier')}", code.truth("r")
+    code.effect(
+        f"activemask.b32 {threads}" if code.instruction.name == "BSSY" else f"bar.warp.sync {threads}",
+        condition,
+    )
+
+
+@rule("BMOV")
+def _bmov(code: Emitter) -> None:
+    """A function saves its caller's convergence barriers. Nothing needs what higher numbers hold."""
+    number = code.instruction.number("barrier")
+    threads = f"%converging{number}" if number < _CONVERGENCE_BARRIERS else code.literal(0)
+    if "d" in code.instruction.operands:
+        code.write("d", code.op("mov.b32", threads))
+    else:
+        code.effect(f"mov.b32 {threads}, {code.word('b')}")
 
 
 @rule("SHFL")
@@ -131,6 +154,8 @@ def _s2r(code: Emitter) -> None:
         code.write(
             "d", code.op("mad.lo.u32", code.op("mov.u32", "%warpid"), 256, code.op("mov.u32", "%laneid"))
         )
+    elif number == _STACK_LIMIT and count == 1:
+        code.write("d", code.op("mov.b32", STACK))
     elif number in _SPECIALS and count == 1:
         code.write("d", code.op("mov.u32", f"%{_SPECIALS[number]}"))
     else:
