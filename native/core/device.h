@@ -54,6 +54,9 @@ class Executable {
   // Throws if the compiled code cannot be launched so, though CUDA's limits allow it.
   virtual void check(const Geometry&) const {}
 
+  // Called as a launch is queued or captured, for any compiling that should not be left until it runs.
+  virtual void prepare(const Launch&) const {}
+
   // Whether it may wait for other blocks, on a device that cannot set a waiting block aside.
   virtual bool needs_resident_blocks() const { return false; }
 

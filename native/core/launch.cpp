@@ -84,6 +84,7 @@ void launch(Function& function, const Geometry& geometry, std::string parameters
       stream.context.stack_size, std::move(parameters),  {function.module.shared_from_this(), &function}};
   add_snapshot_if_needed(command);
   add_tuned_version(command);
+  command.to_run().executable->prepare(command.to_run());
   if (trace::is_on()) trace::record_launch(command, stream);
   stream.post(std::move(command));
 }

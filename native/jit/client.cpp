@@ -23,6 +23,14 @@ std::string origin_of(const void* image) {
   return file.empty() ? kLoadedModule : "the GPU code in " + file;
 }
 
+HotImage decode_hot_image(std::string_view payload) {
+  Reader reader(payload);
+  Arguments arguments{{reader.u32(), reader.u32(), reader.u32()}, {}};
+  for (uint32_t count = reader.u32(); count > 0; --count)
+    arguments.words.push_back({reader.u32(), reader.u32(), reader.u32()});
+  return {std::move(arguments), std::string(reader.blob())};
+}
+
 class Code final : public ModuleCode {
  public:
   explicit Code(const void* borrowed) : borrowed_(borrowed) {}
@@ -54,12 +62,21 @@ class Code final : public ModuleCode {
   }
 
   std::string cpu_image(std::string_view kernel, std::optional<Shape> block) override {
-    Job job = kernel_job(Task::kCpuImage, kernel);
-    job.block = block.value_or(Shape{});
-    job.instruction_set = environment("POBI_CPU");
-    job.mode = environment("POBI_CPU_MODE");
-    job.sanitize = sanitizing();
-    return fetch(job);
+    return fetch(cpu_job(Task::kCpuImage, kernel, block));
+  }
+
+  std::optional<HotImage> cached_hot_image(std::string_view kernel, std::optional<Shape> block,
+                                           uint32_t slot) override {
+    const auto payload = read_cache(make_request(cpu_job(Task::kHotImage, kernel, block), slot).key);
+    return payload ? std::optional(decode_hot_image(*payload)) : std::nullopt;
+  }
+
+  HotImage hot_image(std::string_view kernel, std::optional<Shape> block, uint32_t slot,
+                     const Arguments& arguments) override {
+    Request request = make_request(cpu_job(Task::kHotImage, kernel, block), slot);
+    request.job.block = arguments.block;
+    request.job.words = arguments.words;
+    return decode_hot_image(ask_worker(request));
   }
 
   std::string gpu_image(std::string_view kernel, const std::string& target, std::optional<Shape> block,
@@ -88,12 +105,27 @@ class Code final : public ModuleCode {
     return job;
   }
 
-  std::string fetch(const Job& job) const {
+  Job cpu_job(Task task, std::string_view kernel, std::optional<Shape> block) {
+    Job job = kernel_job(task, kernel);
+    job.block = block.value_or(Shape{});
+    job.instruction_set = environment("POBI_CPU");
+    job.mode = environment("POBI_CPU_MODE");
+    job.sanitize = sanitizing();
+    return job;
+  }
+
+  Request make_request(const Job& job, uint32_t slot = 0) const {
     Request request{"", compiler_version(), origin_, job, bundle_};
     Writer key;
     key.u32(kProtocolVersion).blob(request.compiler).blob(job.encode());
-    if (job.task == Task::kCpuImage) key.blob(processor_identity());
+    if (job.task == Task::kCpuImage || job.task == Task::kHotImage) key.blob(processor_identity());
+    if (job.task == Task::kHotImage) key.u32(slot);
     request.key = digest(key.take());
+    return request;
+  }
+
+  std::string fetch(const Job& job) const {
+    const Request request = make_request(job);
     if (std::optional<std::string> cached = read_cache(request.key)) return std::move(*cached);
     return ask_worker(request);
   }

@@ -11,6 +11,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 namespace pobi::jit {
@@ -103,8 +104,37 @@ struct KernelAttributes {
   std::vector<Hazard> hazards = {};
 };
 
+// The known bytes of one word of a kernel's parameters. The grid's extents count as three more words.
+struct Word {
+  uint32_t offset;
+  uint32_t mask;
+  uint32_t bits;
+
+  bool operator<(const Word& other) const {
+    return std::tie(offset, mask, bits) < std::tie(other.offset, other.mask, other.bits);
+  }
+};
+
+constexpr uint32_t kGridOffset = 0x8000;
+using Words = std::vector<Word>;
+
+struct Arguments {
+  Shape block;
+  Words words;
+
+  bool operator<(const Arguments& other) const {
+    return std::tie(block, words) < std::tie(other.block, other.words);
+  }
+};
+
+// A kernel for the CPU that serves only the launches that have these arguments.
+struct HotImage {
+  Arguments arguments;
+  std::string image;
+};
+
 // The code of one module. The pieces of a module that was made from several are linked together.
-class ModuleCode {
+class ModuleCode : public std::enable_shared_from_this<ModuleCode> {
  public:
   // For __cudaRegisterFatBinary: keeps the pointer and reads nothing until the module is first used.
   // `image` must outlive the result. A wrapper from `nvcc -rdc` brings in all the pieces that it lists.
@@ -134,6 +164,13 @@ class ModuleCode {
   // The kernel for the CPU, in the format of core/kernel_abi.h. With no `block` it serves any shape.
   // POBI_CPU, POBI_CPU_MODE and POBI_SANITIZE apply.
   virtual std::string cpu_image(std::string_view kernel, std::optional<Shape> block) = 0;
+
+  // The cache has numbered slots for hot images, beside each result of `cpu_image`. The first function only
+  // reads one. The second fills it, with a worker of its own, and keeps only the arguments that matter.
+  virtual std::optional<HotImage> cached_hot_image(std::string_view kernel, std::optional<Shape> block,
+                                                   uint32_t slot) = 0;
+  virtual HotImage hot_image(std::string_view kernel, std::optional<Shape> block, uint32_t slot,
+                             const Arguments& arguments) = 0;
 
   // The kernel for a GPU's `target`, in the format of core/gpu_abi.h. POBI_GPU_MODE applies.
   virtual std::string gpu_image(std::string_view kernel, const std::string& target,

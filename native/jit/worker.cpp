@@ -69,7 +69,9 @@ class Connection {
   // Nothing if the worker dies first.
   std::optional<Reply> exchange(const Request& request, std::string_view code, Progress& progress) {
     if (!send_request(request, code)) return std::nullopt;
-    while (!wait_for_input(kProgressMilliseconds)) progress.update();
+    while (!wait_for_input(kProgressMilliseconds)) {
+      if (request.job.task != Task::kHotImage) progress.update();
+    }
     return receive_reply();
   }
 
@@ -169,7 +171,9 @@ std::string Job::encode() const {
   Writer writer;
   writer.u32(static_cast<uint32_t>(task)).blob(module).u32(capability).blob(kernel);
   for (uint32_t extent : block) writer.u32(extent);
-  return writer.blob(instruction_set).blob(mode).u32(sanitize).u32(stack_size).u32(lifts_sass).take();
+  writer.blob(instruction_set).blob(mode).u32(sanitize).u32(stack_size).u32(lifts_sass).u32(words.size());
+  for (const Word& word : words) writer.u32(word.offset).u32(word.mask).u32(word.bits);
+  return writer.take();
 }
 
 Request request_for(Task task, std::string_view code, std::string origin, uint32_t capability) {
@@ -183,9 +187,11 @@ Request request_for(Task task, std::string_view code, std::string origin, uint32
 }
 
 std::string ask_worker(const Request& request) {
-  static std::mutex mutex;
-  static Connection* idle = nullptr;  // never freed: kernels may be launched at exit
-  const std::lock_guard lock(mutex);
+  static std::mutex mutexes[2];
+  static Connection* idle_connections[2] = {};  // never freed: kernels may be launched at exit
+  const bool is_background = request.job.task == Task::kHotImage;
+  const std::lock_guard lock(mutexes[is_background]);
+  Connection*& idle = idle_connections[is_background];
 
   // The connection is put back only after a whole exchange, so no failure leaves one half spoken.
   std::unique_ptr<Connection> connection(std::exchange(idle, nullptr));

@@ -8,7 +8,7 @@
 
 namespace pobi::jit {
 
-constexpr uint32_t kProtocolVersion = 5;
+constexpr uint32_t kProtocolVersion = 6;
 
 enum class Task : uint32_t {
   kIdentify,
@@ -21,7 +21,8 @@ enum class Task : uint32_t {
   kGpuImage,
   kStore,
   kSurvey,
-  kGlooBridge
+  kGlooBridge,
+  kHotImage
 };
 
 struct Job {
@@ -35,6 +36,7 @@ struct Job {
   bool sanitize = false;
   uint32_t stack_size = 0;
   bool lifts_sass = false;
+  Words words;
 
   std::string encode() const;
 };
@@ -50,7 +52,8 @@ struct Request {
 // A request that stands alone, with the key that covers it. `code` must outlive it.
 Request request_for(Task task, std::string_view code, std::string origin, uint32_t capability = 0);
 
-// Starts the worker if there is none. Requests are served one at a time.
+// Starts the worker if there is none. Requests are served one at a time, except that hot images have a
+// worker to themselves, since no call of the program should wait behind them.
 std::string ask_worker(const Request& request);
 
 }  // namespace pobi::jit

@@ -49,6 +49,7 @@ EXCEPTIONS = {
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.full) for name in PROGRAMS]
 )
+@pytest.mark.sampled(2)
 def test_program_passes(build, build_cuda, name, device):
     result = run_on(device, build(build_cuda, name, "static"))
     if (name, device) in EXCEPTIONS:

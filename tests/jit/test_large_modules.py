@@ -35,7 +35,7 @@ def parsed(monkeypatch):
 def test_only_the_kernel_in_use_is_parsed(parsed, image):
     code = memoryview(bundle.write_images([image]))
     link.read_input(code, "it", 80)
-    module = OpenModule(code, "it", 80)
+    module = OpenModule(code, "it", 80, lifts=False)
     blank = Job(*[None] * len(Job._fields))
     module.perform(blank._replace(task=Task.INDEX))
     assert parsed == []

@@ -131,6 +131,7 @@ def test_bad_settings(host, settings, parts):
     assert_one_message(errors, *parts)
 
 
+@pytest.mark.full
 def test_slow_compile_shows_progress_only_on_a_terminal(host):
     host.before_compiling("a", "time.sleep(2.5)")
     reader, terminal = pty.openpty()

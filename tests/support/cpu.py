@@ -9,6 +9,7 @@ import time
 import numpy as np
 
 from pobi.ir.layout import align_up
+from pobi.ir.passes import fix_arguments
 from pobi.ir.types import Fault
 from pobi.targets.cpu import abi
 from pobi.targets.cpu.compiler import compile_kernel
@@ -37,8 +38,8 @@ def runnable(instruction_set):
 
 
 def _page_aligned(size):
-    """Memory that starts out dirty, as a reused workspace does."""
-    memory = np.full(size + mmap.PAGESIZE, 0xA5, np.uint8)
+    """Memory that starts out dirty, as a reused workspace does, and has a spare page at each end."""
+    memory = np.full(size + 3 * mmap.PAGESIZE, 0xA5, np.uint8)[mmap.PAGESIZE :]
     return memory[-memory.ctypes.data % mmap.PAGESIZE :][: max(size, 1)]
 
 
@@ -88,10 +89,14 @@ def run(
     instruction_set="host",
     mode=Mode.AUTO,
     specialize=True,
+    hot=False,
     dump=None,
     **launch,
 ):
-    """Compile and launch, and return the `CompiledKernel`."""
-    compiled = compile_kernel(program, CpuOptions(instruction_set, block if specialize else None, mode), dump)
+    """Compile and launch, and return the `CompiledKernel`. A `hot` one knows its grid and every argument."""
+    if hot:
+        fix_arguments.run(program, dict(enumerate(params)))
+    options = CpuOptions(instruction_set, block if specialize else None, mode, grid=grid if hot else None)
+    compiled = compile_kernel(program, options, dump)
     LoadedImage(compiled.image).launch(grid, block, params, **launch)
     return compiled

@@ -16,6 +16,7 @@ from tests.support.random_kernels import FEATURES, generate
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.sampled(2)
 def test_each_pass_keeps_the_result(seed):
     kernel = generate(seed, features=set(FEATURES) - {"recursion"}, statements=12)
     expected = kernel.interpret()

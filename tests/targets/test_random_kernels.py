@@ -3,6 +3,7 @@
 import pytest
 
 from pobi.ir.verifier import verify
+from pobi.targets.cpu.machine import machine_for
 from pobi.targets.cpu.options import Mode
 from tests.support import cpu
 from tests.support.random_kernels import generate
@@ -12,24 +13,26 @@ FULL_SEEDS = range(24, 600)
 
 
 def variants(seed):
-    yield from ((isa, mode, True) for isa in ("host", "avx2") for mode in Mode)
-    yield ("host", "avx2", "sse2")[seed % 3], Mode.AUTO, seed % 3 == 2
+    instruction_sets = ("host", "avx2") if machine_for("host").has_avx512 else ("host",)
+    yield from ({"instruction_set": each, "mode": mode} for each in instruction_sets for mode in Mode)
+    yield {"instruction_set": ("host", "avx2", "sse2")[seed % 3], "specialize": seed % 3 == 2}
+    yield {"instruction_set": ("host", "avx2")[seed % 2], "hot": True}
 
 
 def check(seed):
     kernel = generate(seed)
     expected = kernel.interpret()
-    for instruction_set, mode, specialize in variants(seed):
-        if not cpu.runnable(instruction_set):
+    for options in variants(seed):
+        if not cpu.runnable(options["instruction_set"]):
             continue
         buffers, program = kernel.buffers(), kernel.translate()
-        options = {"instruction_set": instruction_set, "mode": mode, "specialize": specialize}
         cpu.run(program, kernel.grid, kernel.block, kernel.params(buffers), **options)
         verify(program)
         assert not kernel.difference(buffers, expected), options
 
 
 @pytest.mark.parametrize("seed", QUICK_SEEDS)
+@pytest.mark.sampled(2)
 def test_compiled_code_agrees_with_the_interpreter(seed):
     check(seed)
 

@@ -7,9 +7,11 @@
 
 #include "core/polling.h"
 #include "core/services.h"
+#include "core/threads.h"
 #include "devices/cpu/allocator.h"
 #include "devices/cpu/grid.h"
 #include "devices/cpu/host.h"
+#include "devices/cpu/hot_versions.h"
 #include "devices/cpu/image.h"
 #include "devices/cpu/routine.h"
 #include "devices/cpu/transfer.h"
@@ -71,12 +73,18 @@ class CpuDevice : public Device {
 
   std::shared_ptr<const Executable> load(jit::ModuleCode& code, const std::string& kernel,
                                          std::optional<Shape> block, uint32_t) override {
-    return std::make_shared<Image>(kernel, code.cpu_image(kernel, block));
+    auto image = std::make_shared<Image>(kernel, code.cpu_image(kernel, block));
+    image->hot_versions = HotVersions::open(code, kernel, block);
+    return image;
   }
 
   void run(const Launch& launch, Services& services) override {
+    const auto& image = static_cast<const Image&>(*launch.executable);
+    const auto hot = image.hot_versions ? image.hot_versions->find(launch) : nullptr;
     std::shared_lock active(processor_->activity);
-    run_grid(launch, services, processor_->workers);
+    const uint64_t start = now_ns();
+    run_grid(hot ? *hot : image, launch, services, processor_->workers);
+    if (image.hot_versions && !hot) image.hot_versions->add_time(launch, now_ns() - start);
   }
 
   void run(const Copy& copy) override {

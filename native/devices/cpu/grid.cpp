@@ -214,8 +214,7 @@ KernelLaunch describe_launch(const Launch& launch, const Image& image, const voi
 
 }  // namespace
 
-void run_grid(const Launch& launch, Services& services, Workers& workers) {
-  const auto& image = static_cast<const Image&>(*launch.executable);
+void run_grid(const Image& image, const Launch& launch, Services& services, Workers& workers) {
   alignas(64) char parameters[kMaxParameterSize];
   std::memcpy(parameters, launch.parameters.data(), launch.parameters.size());
   KernelLaunch described = describe_launch(launch, image, parameters, workers.threads());

@@ -7,7 +7,9 @@
 #include <cstring>
 
 #include "core/kernel_faults.h"
+#include "devices/cpu/hot_versions.h"
 #include "devices/cpu/imports.h"
+#include "devices/cpu/perf_map.h"
 #include "devices/cpu/sanitizer/findings.h"
 
 namespace pobi::cpu {
@@ -39,7 +41,7 @@ void* resolve(const std::string& name, const std::string& kernel) {
 
 }  // namespace
 
-Image::Image(std::string kernel_name, const std::string& bytes)
+Image::Image(std::string kernel_name, const std::string& bytes, const char* remark)
     : kernel(std::move(kernel_name)), header(read_header(bytes, kernel)), code_(header.code_size) {
   const char* imports = bytes.data() + sizeof header;
   std::memcpy(code_.data(), imports + header.import_count * sizeof(KernelImport), header.code_size);
@@ -61,6 +63,11 @@ Image::Image(std::string kernel_name, const std::string& bytes)
         Status::kOperatingSystem,
         std::string("the system does not let this program make memory executable: ") + std::strerror(errno));
   }
+  add_to_perf_map(code_.data(), header.code_size, kernel, remark);
+}
+
+void Image::prepare(const Launch& launch) const {
+  if (hot_versions) hot_versions->prepare(launch);
 }
 
 }  // namespace pobi::cpu

@@ -59,6 +59,25 @@ def defining_blocks(function: Function) -> dict[Value, Block]:
     return blocks
 
 
+def copy_blocks(originals: list[Block]) -> list[Block]:
+    """Edges to other blocks still lead there, and values from other blocks are still used."""
+    blocks = {block: Block() for block in originals}
+    values: dict[Value, Value] = {}
+    for block, copy in blocks.items():
+        for param in block.params:
+            values[param] = copy.add_param(param.type)
+        for instr in block.instrs:
+            twin = Instr(instr.op, list(instr.args), instr.attrs, line=instr.line)
+            twin.edges = [Edge(blocks.get(edge.target, edge.target), list(edge.args)) for edge in instr.edges]
+            twin.results = [Value(result.type, twin) for result in instr.results]
+            values.update(zip(instr.results, twin.results, strict=True))
+            copy.instrs.append(twin)
+    for copy in blocks.values():
+        for instr in copy.instrs:
+            instr.replace(values)
+    return list(blocks.values())
+
+
 def split_edge(function: Function, edge: Edge) -> Block:
     """Route an edge through a new block that only jumps on."""
     builder = Builder(function)

@@ -81,6 +81,7 @@ class Attrs(NamedTuple):
     scope: Scope = Scope.DEVICE
     invariant: bool = False
     aligned: bool = False
+    small: bool = False
     combine: Combine = Combine.ADD
     special: Special = Special.THREAD_X
     service: Service = Service.PRINTF

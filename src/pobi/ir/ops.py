@@ -97,7 +97,7 @@ class Op(Enum):
 
     # Conversions
     ZEXT = _row("I -> J", "Widens with zeros.")
-    SEXT = _row("I -> J", "Widens with the sign.")
+    SEXT = _row("I -> J", "Widens with the sign. A `small` operand is within `SMALL_LIMIT` of 0.", "small")
     TRUNC = _row("I -> J", "Keeps the low bits.")
     BITCAST = _row("T -> U", "The same bits as another type of the same width.")
     FCONVERT = _row("F -> G", "IEEE conversion to another float type.", _ROUNDED)
@@ -209,6 +209,7 @@ class Op(Enum):
 BARRIERS = frozenset({Op.BARRIER, Op.BARRIER_COUNT})
 NAMED_BARRIERS = frozenset({Op.NAMED_BARRIER, Op.NAMED_ARRIVE})
 BARRIER_NUMBERS = 16
+SMALL_LIMIT = 1 << 30
 WARP_OPS = frozenset({Op.WARP_SYNC, Op.BALLOT, Op.SHUFFLE, Op.MATCH, Op.REDUCE})
 MATRIX_OPS = frozenset({Op.MMA, Op.LOAD_MATRIX, Op.STORE_MATRIX})
 WRITES = frozenset({Op.STORE, Op.ATOMIC, Op.COMPARE_SWAP})

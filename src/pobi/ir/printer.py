@@ -15,7 +15,7 @@ from pobi.ir.signatures import implied_types
 from pobi.ir.types import Type
 
 PLAIN_NAME = r"[\w$.]+"
-FLAGS = ("ftz", "invariant", "aligned")
+FLAGS = ("ftz", "invariant", "aligned", "small")
 
 # These say what the instruction does, so even their defaults are written.
 _ALWAYS_SHOWN = ("combine", "special", "service", "fault")

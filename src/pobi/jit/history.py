@@ -31,7 +31,12 @@ def kernel_key(name: str) -> str:
 
 def note(cache_root: Path, job: Job) -> None:
     """Like the cache, the record only saves time, so a failure to write it is no error."""
-    if not job.kernel or os.environ.get(SWITCH) == "0" or cache.size_limit() == 0:
+    if (
+        not job.kernel
+        or job.task is Task.HOT_IMAGE
+        or os.environ.get(SWITCH) == "0"
+        or cache.size_limit() == 0
+    ):
         return
     if job.task is Task.ATTRIBUTES:
         use = "attributes"

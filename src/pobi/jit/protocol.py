@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pobi.jit import wire
 
 # Covers the messages and every payload. The libraries name theirs when they start the worker.
-PROTOCOL_VERSION = 5
+PROTOCOL_VERSION = 6
 
 
 class Task(IntEnum):
@@ -24,6 +24,7 @@ class Task(IntEnum):
     STORE = 8  # keep what a driver has compiled
     SURVEY = 9
     GLOO_BRIDGE = 10
+    HOT_IMAGE = 11  # a CPU image for known arguments. Its key names a slot, and not them
 
 
 class Status(IntEnum):
@@ -36,6 +37,14 @@ class Status(IntEnum):
     NO_PTX = 4
     COMPILER_UNAVAILABLE = 5
     SEND_CODE = 100  # the worker does not hold the module: ask again with its code
+
+
+class Word(NamedTuple):
+    """The known bytes of one word of a kernel's parameters."""
+
+    offset: int
+    mask: int
+    bits: int
 
 
 class Job(NamedTuple):
@@ -51,6 +60,7 @@ class Job(NamedTuple):
     sanitize: bool
     stack_size: int
     lifts_sass: bool
+    words: tuple[Word, ...] = ()
 
 
 class Request(NamedTuple):
@@ -84,6 +94,7 @@ def _decode_job(reader: wire.Reader) -> Job:
         sanitize=bool(reader.u32()),
         stack_size=reader.u32(),
         lifts_sass=bool(reader.u32()),
+        words=tuple(Word(reader.u32(), reader.u32(), reader.u32()) for _ in range(reader.u32())),
     )
 
 

@@ -37,7 +37,7 @@ class OpenModule:
             return self._index()
         if job.task is Task.ATTRIBUTES:
             return self._attributes(job.kernel)
-        return self._cpu_image(job) if job.task is Task.CPU_IMAGE else self._gpu_image(job)
+        return self._gpu_image(job) if job.task is Task.GPU_IMAGE else self._cpu_image(job)
 
     def _index(self) -> bytes:
         # Programs expect bad text to fail as it is loaded. A fatbin's PTX, like any long text, comes from a
@@ -66,6 +66,7 @@ class OpenModule:
 
     def _cpu_image(self, job: Job) -> bytes:
         # Loading LLVM is slow, and a program that only reads a module's variables can do without.
+        from pobi.jit.hot_images import compile_hot_image
         from pobi.targets.cpu.compiler import compile_kernel
 
         options = CpuOptions(
@@ -77,6 +78,8 @@ class OpenModule:
         program, recipe = self._translate(job.kernel)
         if recipe:
             options = replace(options, width=recipe.width, prefetch=recipe.prefetch, unroll=recipe.unroll)
+        if job.task is Task.HOT_IMAGE:
+            return compile_hot_image(program, options, job)
         compiled = compile_kernel(program, options)
         if not job.sanitize:
             return compiled.image

@@ -4,6 +4,7 @@ Its standard input is a socket to its one client. Its other streams go to a file
 line the client quotes if the worker dies.
 """
 
+import contextlib
 import gc
 import os
 import select
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pobi.jit import wire
-from pobi.jit.protocol import PROTOCOL_VERSION, decode_request
+from pobi.jit.protocol import PROTOCOL_VERSION, Request, Task, decode_request
 from pobi.jit.server import Server
 
 _SOCKET = 0
@@ -21,6 +22,10 @@ _LENGTH_SIZE = 8
 _MAX_DESCRIPTOR = 2**31 - 1
 # The compiler makes many objects that live until it is done, and collecting often only slows it.
 ALLOCATIONS_PER_COLLECTION = 100_000
+_BACKGROUND_NICENESS = 10
+_MAX_SECONDS_ALONE = 20
+
+_worth_finishing = threading.Lock()
 
 
 def main(protocol_version: str, cache_root: str) -> None:
@@ -34,8 +39,17 @@ def main(protocol_version: str, cache_root: str) -> None:
     server = Server(Path(cache_root) if cache_root else None)
     with open(_SOCKET, "rb", closefd=False) as requests, open(_SOCKET, "wb", closefd=False) as replies:
         while message := _receive(requests):
-            replies.write(wire.blob(server.answer(decode_request(message))))
+            replies.write(wire.blob(_answer(server, decode_request(message))))
             replies.flush()
+
+
+def _answer(server: Server, request: Request) -> bytes:
+    if request.job.task is not Task.HOT_IMAGE:
+        return server.answer(request)
+    with contextlib.suppress(OSError):
+        os.nice(max(_BACKGROUND_NICENESS - os.nice(0), 0))
+    with _worth_finishing:
+        return server.answer(request)
 
 
 def _let_go_of_host() -> None:
@@ -49,10 +63,14 @@ def _let_go_of_host() -> None:
 
 
 def _exit_with_client() -> None:
-    """Do not finish a long compile for a program that has gone."""
+    """Do not finish a long compile for a program that has gone.
+
+    A hot image is the exception. Otherwise a short program would begin it in every run, and never get it.
+    """
     watcher = select.poll()
     watcher.register(_SOCKET, select.POLLRDHUP)
     watcher.poll()
+    _worth_finishing.acquire(timeout=_MAX_SECONDS_ALONE)
     os._exit(0)
 
 

@@ -28,7 +28,7 @@ class Bench:
         self._target, self._settings = target, settings
         self._seconds = 0.0  # the original's, when it last ran
         self._is_cpu = device == "cpu"
-        self._timed = Setup(device)
+        self._timed = Setup(device, is_hot=True)
         self._repeatable = Setup(device, is_repeatable=True)
         self._original = self._runner(self._timed)
         self._repeatable_original = self._runner(self._repeatable)

@@ -67,5 +67,5 @@ def _from_vectoriser(module: PtxModule, kernel: str, recipe: Recipe, lines: list
         own = [each.line for each in module.locate(remark.line).positions if each.file.endswith(FILE_NAME)]
         if own and 0 < own[0] <= len(lines):
             depth = f", {remark.loop_depth} loop(s) deep," if remark.loop_depth else ""
-            remarks.append(f"`{lines[own[0] - 1].strip()}`{depth} has {remark.text}.")
+            remarks.append(f"`{lines[own[0] - 1].strip()}`{depth} has {remark.cost.text}.")
     yield from list(dict.fromkeys(remarks))[:_MOST_REMARKS]

@@ -53,6 +53,7 @@ class Setup:
     device: str = "cpu"  # any other is not confined, since its driver needs the system
     tuned: Path | None = None  # a folder with a winner, which must take the kernel's place in every run
     is_repeatable: bool = False  # on one thread, as a checked run always is
+    is_hot: bool = False  # specialised for its arguments from the start, as a long run would come to be
 
 
 class Runner:
@@ -72,6 +73,7 @@ class Runner:
         self._environment = without_tracing(os.environ) | {
             "POBI_DEVICE": self._setup.device,
             "POBI_TUNED": str(self._setup.tuned or ""),
+            "POBI_SPECIALIZE": "always" if self._setup.is_hot else "never",
             "POBI_CAPABILITY": f"{capability // 10}.{capability % 10}",
             "POBI_SANITIZE": str(int(is_checked)),
             "POBI_SANITIZE_BLOCKS": str(int(is_checked)),

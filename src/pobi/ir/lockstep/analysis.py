@@ -37,29 +37,32 @@ class Analysis:
     def shape(self, value: Value) -> Shape:
         return constant_shape(value) if isinstance(value, Const) else self._shapes[value]
 
-    def is_safe(self) -> bool:
-        """Whether lockstep gives what independent threads would.
+    def find_hazard(self) -> Instr | None:
+        """An instruction at which lockstep might not give what independent threads would.
 
-        It does not if a lane could be parked while others wait for it: at a barrier, at a warp
+        It might not if a lane could be parked while others wait for it: at a barrier, at a warp
         operation whose twin lies ahead of the parked lane, or in a polling loop or at a
         synchronisation of the whole warp when the parked lane has yet to write.
         """
         for block in self.schedule.blocks():
             waiting = self.schedule.waiting[block]
-            ops = {instr.op for instr in block.instrs} if waiting else set()
-            if ops & BARRIERS or (Op.PAUSE in ops and WRITES & ops_ahead(waiting)):
-                return False
-        return self.warp_ops_are_safe()
+            for instr in block.instrs if waiting else ():
+                if instr.op in BARRIERS or (instr.op is Op.PAUSE and WRITES & ops_ahead(waiting)):
+                    return instr
+        return self._find_unsafe_warp_op()
 
     def warp_ops_are_safe(self) -> bool:
+        return self._find_unsafe_warp_op() is None
+
+    def _find_unsafe_warp_op(self) -> Instr | None:
         for block in self.schedule.blocks():
             waiting = self.schedule.waiting[block]
-            awaited = {instr.op for instr in block.instrs} & WARP_OPS if waiting else set()
-            if awaited and any(map(_synchronises_whole_warp, block.instrs)):
-                awaited |= WRITES
-            if awaited and awaited & ops_ahead(waiting):
-                return False
-        return True
+            meetings = [instr for instr in block.instrs if instr.op in WARP_OPS] if waiting else []
+            ahead = ops_ahead(waiting) if meetings else set()
+            for instr in meetings:
+                if instr.op in ahead or (_synchronises_whole_warp(instr) and WRITES & ahead):
+                    return instr
+        return None
 
     def _visit(self, block: Block) -> None:
         self._read.update(block.params)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from pobi.ir.nodes import Const, Instr
-from pobi.ir.ops import Op
+from pobi.ir.ops import SMALL_LIMIT, Op
 from pobi.ir.types import WARP_SIZE, Special, Type
 
 _ALL_ZEROS = 64
@@ -191,7 +191,8 @@ def _or(operands: _Operands) -> Shape:
 def _extend(operands: _Operands) -> Shape:
     """Widening keeps the stride only if the value does not wrap inside the warp."""
     left = operands.left
-    return left if left.is_uniform or operands.span(left) else left.guessed()
+    is_far_from_wrapping = operands.instr.attrs.small and (operands.reach() or 0) < SMALL_LIMIT
+    return left if left.is_uniform or operands.span(left) or is_far_from_wrapping else left.guessed()
 
 
 def _clamp(operands: _Operands) -> Shape:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from pobi.ir import semantics
-from pobi.ir.nodes import Const, Instr, Value
+from pobi.ir.nodes import NO_ATTRS, Const, Instr, Value
 from pobi.ir.ops import COMMUTATIVE, Op
 from pobi.ir.types import Space, Type
 
@@ -97,7 +97,7 @@ def _resize_again(instr: Instr, inner: Instr | None, op: Op) -> Value | None:
         return None
     if inner.args[0].type is instr.result.type:
         return inner.args[0]
-    instr.op, instr.args = op, [inner.args[0]]
+    instr.op, instr.args, instr.attrs = op, [inner.args[0]], NO_ATTRS
     return None
 
 

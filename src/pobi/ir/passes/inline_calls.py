@@ -5,8 +5,8 @@ from collections.abc import Callable
 from graphlib import TopologicalSorter
 
 from pobi.ir.builder import Builder
-from pobi.ir.edit import isolate
-from pobi.ir.nodes import Block, Edge, Function, Instr, Program, Value
+from pobi.ir.edit import copy_blocks, isolate
+from pobi.ir.nodes import Block, Edge, Function, Program
 from pobi.ir.ops import Op
 from pobi.ir.passes import simplify
 
@@ -83,20 +83,7 @@ def _inline_into(caller: Function, callees: dict[str, Function], line_of_copy: L
 
 
 def _copy_body(function: Function, continuation: Block) -> list[Block]:
-    blocks = {block: Block() for block in function.blocks}
-    values: dict[Value, Value] = {}
-    for block, copy in blocks.items():
-        for param in block.params:
-            values[param] = copy.add_param(param.type)
-        for instr in block.instrs:
-            twin = Instr(instr.op, list(instr.args), instr.attrs, line=instr.line)
-            twin.edges = [Edge(blocks[edge.target], list(edge.args)) for edge in instr.edges]
-            twin.results = [Value(result.type, twin) for result in instr.results]
-            values.update(zip(instr.results, twin.results, strict=True))
-            if twin.op is Op.RETURN:
-                twin.op, twin.edges, twin.args = Op.JUMP, [Edge(continuation, twin.args)], []
-            copy.instrs.append(twin)
-    for copy in blocks.values():
-        for instr in copy.instrs:
-            instr.replace(values)
-    return list(blocks.values())
+    body = copy_blocks(function.blocks)
+    for end in (block.terminator for block in body if block.terminator.op is Op.RETURN):
+        end.op, end.edges, end.args = Op.JUMP, [Edge(continuation, end.args)], []
+    return body

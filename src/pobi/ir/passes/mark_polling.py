@@ -21,7 +21,8 @@ def run(function: Function) -> bool:
         block.instrs = [instr for instr in block.instrs if instr.op is not Op.PAUSE]
     for loop in polling:
         for edge in [edge for latch in loop.latches for edge in latch.edges if edge.target is loop.header]:
-            split_edge(function, edge).instrs.insert(0, Instr(Op.PAUSE, []))
+            pause = Instr(Op.PAUSE, [], line=loop.header.terminator.line)
+            split_edge(function, edge).instrs.insert(0, pause)
     return bool(polling)
 
 

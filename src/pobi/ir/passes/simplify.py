@@ -13,11 +13,16 @@ from pobi.ir.passes.fold import fold
 
 
 def run(function: Function) -> bool:
+    return fold_constants(function) | remove_dead_code(function)
+
+
+def fold_constants(function: Function) -> bool:
+    """Drops the blocks that cannot be reached, but leaves unused loads in the others."""
     changed = _tidy_graph(function) | _fold_values(function)
     while _tidy_graph(function):
         changed = True
         _fold_values(function)
-    return remove_dead_code(function) or changed
+    return changed
 
 
 def _tidy_graph(function: Function) -> bool:

@@ -1,23 +1,25 @@
-"""Works out the lanes' addresses for an access, as one pointer and a stride wherever that is possible.
+"""Works out the lanes' addresses for an access, as one pointer and known offsets wherever that is possible.
 
-An address is a sum of terms (`LinearForm`). Terms of exact shape add up as scalars. A term whose shape
-is only a guess gets a *probe* where it is made: its lane 0, and a flag that says whether the guess held.
-An access tests the flags and takes the contiguous path, or else gathers.
+An address is a sum of terms (`LinearForm`). Terms whose `LaneOffsets` are proved add up as scalars. Any other
+gets a *probe* where it is made: its lane 0, and a flag that says whether the guess held. An access tests the
+flags and takes the quick path, or else gathers.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from pobi.ir.edit import is_removable
 from pobi.ir.lockstep.linear import LinearForm, LinearForms
 from pobi.ir.nodes import Instr, Value
-from pobi.ir.ops import MEMORY_ACCESSES, Op
+from pobi.ir.ops import MEMORY_ACCESSES, SMALL_LIMIT, Op
 from pobi.ir.types import Space, Type
 from pobi.targets.cpu.environment import Environment
+from pobi.targets.cpu.lane_offsets import RESIZES, LaneOffsets
+from pobi.targets.cpu.tables import Offsets
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm import arithmetic
 from pobi.targets.llvm.arithmetic import kind_of
-from pobi.targets.llvm.writer import I1, I32, Val, const
+from pobi.targets.llvm.writer import I1, I32, Val, const, const_vector
 
 _EXTENSIONS = (Op.ZEXT, Op.SEXT)
 _MAX_SCALE = 1 << 24
@@ -43,23 +45,19 @@ class Addresses:
         self._shape = warp.analysis.shape
         self._areas = environment.areas
         self._forms = LinearForms(warp.analysis)
+        self.lanes = LaneOffsets(warp.analysis, self._forms, warp.tables.integers)
         self._probed: set[Value] = set()
+        self._tested: set[Value] = set()  # those whose probes have a flag
         # Most address arithmetic is never needed as a vector, and is not written at all.
         self.needed: set[Value] = set()
         self._find_needs()
 
-    def stride(self, address: Value) -> int | None:
-        """The distance between neighbouring lanes, known or guessed."""
-        total = 0
-        for term, factor in self._forms.of(address).terms.items():
-            stride = self._shape(term).stride
-            if stride is None:
-                return None
-            total += factor * stride
-        return address.type.signed(total)
+    def offsets(self, address: Value) -> Offsets | None:
+        """Each lane's distance from lane 0, known or guessed."""
+        return self.lanes.of(address)
 
-    def strided(self, instr: Instr) -> Probe:
-        """The pointer of lane 0, for an access whose address has a stride."""
+    def first(self, instr: Instr) -> Probe:
+        """The pointer of lane 0, for an access whose address has offsets."""
         form = self._forms.of(instr.args[0])
         constant = instr.args[0].type.signed(form.constant)
         # Added after an offset is widened, the constant becomes part of the instruction's address.
@@ -130,7 +128,7 @@ class Addresses:
     def _add_vectors(self, total: Val, terms: dict[Value, int]) -> Val:
         for term, factor in terms.items():
             source = _extended(term)
-            if source is None or term.instr is None:
+            if source is None or term.instr is None or term in self._warp.tables.integers:
                 vector = self._warp.vector(term)
             else:
                 vector = arithmetic.lower(self._writer, term.instr, [self._vector_sum(source)])
@@ -148,33 +146,68 @@ class Addresses:
             operands = [self._probe_sum(self._forms.of(arg), arg.type) for arg in instr.args]
             first = arithmetic.lower(self._writer, instr, [operand.first for operand in operands])
             tests = [operand.holds for operand in operands]
-            if instr.op in _EXTENSIONS and self._shape(value).stride:
-                tests.append(self._does_not_wrap(instr, operands[0].first, first))
+            tests += self._tests_of(instr, [operand.first for operand in operands], first)
             probe = Probe(first, self._all(tests))
         else:
             probe = self._probe_lanes(value)
         self._warp.define((value, "first"), probe.first)
-        self._warp.define((value, "holds"), probe.holds or const(I1, 1))
+        if probe.holds:
+            self._tested.add(value)
+            self._warp.define((value, "holds"), probe.holds)
+
+    def divide(self, instr: Instr, slowly: Callable[[], list[Val]]) -> list[Val]:
+        """Lanes usually lie in one row, and then one scalar division serves them all. It writes the probe."""
+        value, writer = instr.result, self._writer
+        self.write_probe(value)
+        first, holds = self._warp.fetch((value, "first")), self._holds(value) or const(I1, 1)
+        offsets = const_vector(first.kind, self.lanes.of_term(value))
+        return writer.usually(
+            holds, lambda: [writer.op("add", writer.splat(first, self._warp.width), offsets)], slowly
+        )
+
+    def _tests_of(self, instr: Instr, operands: list[Val], result: Val) -> list[Val | None]:
+        """What must hold of lane 0, for the result's offsets to follow from those of the operands."""
+        value = instr.result
+        if instr.op in _EXTENSIONS:
+            offsets = self.lanes.of_term(value) or (0,)
+            reaches = sorted({min(offsets), max(offsets)} - {0})
+            return [self._does_not_wrap(instr, operands[0], result, reach) for reach in reaches]
+        if factors := self.lanes.unit_factors(value):
+            return [self._writer.compare("eq", self._warp.scalar(factors[1]), 1)]
+        if reach := self.lanes.row_reach(value):
+            return [*self._stays_in_row(operands[0], operands[1], reach)]
+        return []
+
+    def _stays_in_row(self, index: Val, length: Val, reach: int) -> list[Val]:
+        """Where nothing is negative, signed and unsigned division agree."""
+        writer = self._writer
+        last = writer.op("add", index, reach)
+        is_natural = writer.compare("sge", writer.op("or", writer.op("or", index, last), length), 0)
+        room = writer.op("sub", length, arithmetic.divide(writer, Op.UREM, index, length))
+        return [is_natural, writer.compare("sgt", room, reach)]
 
     def _probes_through(self, value: Value) -> bool:
         """Whether the value's probe follows from those of its operands, with no look at its lanes."""
         instr = value.instr
         if instr is None or not instr.op.is_pure:
             return False
-        if instr.op in (Op.TRUNC, *_EXTENSIONS):
-            stride = self.stride(instr.args[0])
-            return stride is not None and value.type.signed(stride) == self._shape(value).stride
-        return self._shape(value).stride == 0 and all(self.stride(arg) == 0 for arg in instr.args)
+        if instr.op in RESIZES:
+            return self.lanes.is_resized(value)
+        if self.lanes.unit_factors(value) or self.lanes.row_reach(value) is not None:
+            return True
+        level = (0,) * self._warp.width
+        return self.lanes.of_term(value) == level and all(self.offsets(arg) == level for arg in instr.args)
 
-    def _does_not_wrap(self, extension: Instr, narrow: Val, wide: Val) -> Val:
-        reach = (self._shape(extension.result).stride or 0) * (self._warp.width - 1)
+    def _does_not_wrap(self, extension: Instr, narrow: Val, wide: Val, reach: int) -> Val | None:
+        if extension.attrs.small and abs(reach) < SMALL_LIMIT // 2:
+            return None
         last = arithmetic.lower(self._writer, extension, [self._writer.op("add", narrow, reach)])
         return self._writer.compare("eq", last, self._writer.op("add", wide, reach))
 
     def _probe_lanes(self, value: Value) -> Probe:
         warp, writer = self._warp, self._writer
-        steps = warp.steps(kind_of(value.type), self._shape(value).stride or 0)
-        bases = writer.op("sub", warp.vector(value), steps)
+        offsets = const_vector(kind_of(value.type), self.lanes.of_term(value))
+        bases = writer.op("sub", warp.vector(value), offsets)
         first = writer.extract(bases, warp.first_lane())
         differing = warp.where(writer.compare("ne", bases, writer.splat(first, warp.width)))
         return Probe(first, writer.compare("eq", differing, 0))
@@ -184,10 +217,15 @@ class Addresses:
         for term, factor in form.terms.items():
             if self._shape(term).exact:
                 scalars.append((self._warp.scalar(term), factor))
+            elif term in self._warp.tables.integers:
+                scalars.append((self._warp.tables.first(self._writer, term, self._warp.first_thread), factor))
             else:
                 scalars.append((self._warp.fetch((term, "first")), factor))
-                tests.append(self._warp.fetch((term, "holds")))
+                tests.append(self._holds(term))
         return Probe(self._sum(scalars, form, type), self._all(tests))
+
+    def _holds(self, value: Value) -> Val | None:
+        return self._warp.fetch((value, "holds")) if value in self._tested else None
 
     def _all(self, tests: Iterable[Val | None]) -> Val | None:
         result = None
@@ -205,7 +243,7 @@ class Addresses:
             for term in self._forms.of(value).terms:
                 exact = self._shape(term).exact
                 (summed if _extended(term) and not exact else self.needed).add(term)
-                if probed and not exact:
+                if probed and not exact and term not in self._warp.tables.integers:
                     self._probed.add(term)
 
         blocks = self._warp.analysis.schedule.blocks()
@@ -213,6 +251,8 @@ class Addresses:
             self.needed.update(block.terminator.uses())
         for instr in (instr for block in reversed(blocks) for instr in reversed(block.instrs)):
             value = instr.result if instr.op.is_pure else None
+            if value in self.needed and self.lanes.row_reach(value) is not None:
+                self._probed.add(value)
             if value in self._probed and self._probes_through(value):
                 for arg in instr.args:
                     need_sum(arg, probed=True)
@@ -220,13 +260,18 @@ class Addresses:
                 self.needed.add(value)
             if value in summed:
                 need_sum(instr.args[0], probed=False)
-            if self.is_needed(instr):
+            # A tabled value is not computed, but those who look through it may want its operands.
+            if self._is_used(instr):
                 is_access = instr.op in MEMORY_ACCESSES
                 if is_access:
-                    need_sum(instr.args[0], probed=self.stride(instr.args[0]) is not None)
+                    need_sum(instr.args[0], probed=self.offsets(instr.args[0]) is not None)
                 self.needed.update(instr.args[is_access:])
 
     def is_needed(self, instr: Instr) -> bool:
+        is_tabled = instr.op.is_pure and instr.result in self._warp.tables.integers
+        return self._is_used(instr) and not is_tabled
+
+    def _is_used(self, instr: Instr) -> bool:
         return not (is_removable(instr) and self.needed.isdisjoint(instr.results))
 
 

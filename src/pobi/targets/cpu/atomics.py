@@ -5,7 +5,7 @@ A block runs on one host thread, so its shared and local memory need no lock.
 
 from collections.abc import Callable
 
-from pobi.ir.nodes import Instr
+from pobi.ir.nodes import Const, Instr
 from pobi.ir.ops import Op
 from pobi.ir.types import Combine, Space, Type
 from pobi.targets.cpu import halves
@@ -13,7 +13,7 @@ from pobi.targets.cpu.addresses import Addresses
 from pobi.targets.cpu.lane_loops import LaneLoops, Lanes
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm.arithmetic import kind_of
-from pobi.targets.llvm.writer import I1, Kind, Val, Writer
+from pobi.targets.llvm.writer import I1, Kind, Val, Writer, const
 
 _LOCKED_INSTRUCTIONS = {Combine.ADD: "add", Combine.EXCHANGE: "xchg"}
 
@@ -32,7 +32,7 @@ class Atomics:
         update.gives_old = instr.result in self._addresses.needed
         result = update.kind.times(warp.width) if update.gives_old else None
         if warp.is_uniform(instr.args[0]) and not is_private:
-            pointer = self._addresses.strided(instr).first
+            pointer = self._addresses.first(instr).first
             olds = self._loops.call(
                 f"{update.name}.together", [pointer], operands, result, update.all_at_once
             )
@@ -40,11 +40,16 @@ class Atomics:
             base, indices, scale = self._addresses.scattered(instr)
             apply = update.unlocked if is_private else update.locked
 
+            # A constant, as in counting, becomes part of the helper's instruction.
+            last = instr.args[-1]
+            constants = [const(update.kind, last.bits)] if isinstance(last, Const) else []
+            operands = operands[: len(operands) - len(constants)]
+
             def each_lane(writer: Writer, base: Val, index: Val, *operands: Val) -> Val | None:
-                old = apply(writer, writer.offset(base, index, scale), *operands)
+                old = apply(writer, writer.offset(base, index, scale), *operands, *constants)
                 return old if update.gives_old else None
 
-            name = f"{update.name}.{apply.__name__}.{scale}"
+            name = ".".join([update.name, apply.__name__, str(scale), *(each.text for each in constants)])
             olds = self._loops.map(name, [base], [indices, *operands], result, each_lane)
         return [writer.bitcast(old, warp.kind(instr.result)) for old in olds]
 

@@ -7,6 +7,7 @@ from functools import partial
 
 from pobi.ir.cfg import Dominators
 from pobi.ir.edit import isolate, sees_warps
+from pobi.ir.interface import Dim3
 from pobi.ir.layout import shared_layout
 from pobi.ir.lockstep import expose_shapes, general_mode, pace_warps, split_inductions
 from pobi.ir.lockstep.analysis import Analysis
@@ -14,7 +15,10 @@ from pobi.ir.lockstep.schedule import SUSPENSIONS
 from pobi.ir.loops import find_loops, is_reducible
 from pobi.ir.nodes import Function, Program
 from pobi.ir.passes import (
+    fit_grid,
+    fold_threads,
     inline_calls,
+    join_loads,
     lower_approximations,
     lower_calls,
     lower_ftz,
@@ -26,6 +30,7 @@ from pobi.ir.passes import (
     normalize_loops,
     simplify,
     specialize,
+    unroll_loops,
 )
 from pobi.ir.printer import print_program
 from pobi.ir.sanitizer import Sanitizer, needs_general_mode
@@ -97,7 +102,8 @@ class _Compilation:
         analysis = None if is_general else self._analyze(width)
         if analysis and suspends and self._pace_warps(analysis):
             analysis = self._analyze(width)
-        if analysis is None or not analysis.is_safe():
+        hazard = analysis.find_hazard() if analysis else None
+        if analysis is None or hazard:
             is_general = True
             self._apply("normalize_loops", normalize_loops.run)
             self._apply("general_mode", general_mode.run)
@@ -114,7 +120,7 @@ class _Compilation:
             frame_size=vectorized.frame_size,
         )
         image = _image(header, self._generate(vectorized.llvm))
-        remarks = partial(find_remarks, self._kernel, analysis, vectorized.scattered)
+        remarks = partial(find_remarks, self._kernel, analysis, vectorized.costs, hazard)
         return CompiledKernel(image, "general" if is_general else "fast", width, sanitizer.sites, remarks)
 
     def _lower_operations(self) -> bool:
@@ -123,6 +129,10 @@ class _Compilation:
         self._apply("lower_matrix", partial(lower_matrix.run, keep=has_helper))
         self._apply("specialize", partial(specialize.run, block=block))
         self._apply("simplify", simplify.run)
+        if block and self._options.grid:
+            self._fit_launch(math.prod(block), self._options.grid)
+        if not self._options.sanitize:
+            self._apply("join_loads", join_loads.run)
         self._apply(
             "lower_named_barriers",
             lambda _: lower_named_barriers.run(self._program, block, keep_numbers=self._options.sanitize),
@@ -138,6 +148,13 @@ class _Compilation:
         )
         self._apply("simplify", simplify.run)
         return flushes
+
+    def _fit_launch(self, threads: int, grid: Dim3) -> None:
+        self._apply("fold_threads", partial(fold_threads.run, threads=threads))
+        self._apply("simplify", simplify.run)
+        if self._apply("unroll_loops", unroll_loops.run):
+            self._apply("simplify", simplify.run)
+        self._apply("fit_grid", partial(fit_grid.run, grid=grid, threads=threads))
 
     def _choose_width(self, may_be_scalar: bool) -> int:
         kernel = self._kernel

@@ -2,39 +2,39 @@
 
 from collections.abc import Callable
 
+from pobi.ir.dots import find_dot
 from pobi.ir.nodes import Instr, Value
 from pobi.ir.ops import MATRIX_OPS, Op
 from pobi.ir.types import Service, Type
 from pobi.targets.cpu import halves, x86
 from pobi.targets.cpu.addresses import Addresses
 from pobi.targets.cpu.atomics import Atomics
+from pobi.targets.cpu.dots import write_dot
 from pobi.targets.cpu.environment import Environment
 from pobi.targets.cpu.lane_loops import LaneLoops, interleave
 from pobi.targets.cpu.matrix.calls import MatrixCalls
 from pobi.targets.cpu.memory import Memory
+from pobi.targets.cpu.options import CpuOptions
 from pobi.targets.cpu.prefetch import Prefetcher
+from pobi.targets.cpu.remarks import Cost
 from pobi.targets.cpu.sanitizer_calls import SanitizerCalls
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.cpu.warp_ops import WarpOps
 from pobi.targets.llvm import arithmetic
-from pobi.targets.llvm.writer import I64, Val, Variable, Writer
+from pobi.targets.llvm.writer import I64, Val, Writer
 
 
 class Instructions:
-    def __init__(
-        self, warp: Warp, environment: Environment, first_thread: Variable, prefetches: bool
-    ) -> None:
+    def __init__(self, warp: Warp, environment: Environment, options: CpuOptions) -> None:
         self._warp = warp
         self._writer = warp.writer
         self._environment = environment
-        self._first_thread = first_thread
         self._addresses = Addresses(warp, environment)
         self._loops = LaneLoops(warp)
-        self._sanitizer = SanitizerCalls(warp, first_thread)
-        memory = Memory(
-            warp, self._addresses, self._loops, Prefetcher(warp, environment) if prefetches else None
-        )
-        self.scattered = memory.scattered
+        self._sanitizer = SanitizerCalls(warp, warp.first_thread)
+        prefetcher = Prefetcher(warp, environment) if options.prefetch else None
+        memory = Memory(warp, self._addresses, self._loops, prefetcher, is_hot=options.grid is not None)
+        self.costs = memory.costs
         atomics = Atomics(warp, self._addresses, self._loops)
         warp_ops = WarpOps(warp)
         self._writers: dict[Op, Callable[[Instr], list[Val]]] = {
@@ -59,7 +59,12 @@ class Instructions:
         }
 
     def write(self, instr: Instr) -> None:
-        held = self._writers.get(instr.op, self._compute)(instr) if self._addresses.is_needed(instr) else []
+        is_needed = self._addresses.is_needed(instr)
+        if is_needed and instr.op.is_pure and self._addresses.lanes.row_reach(instr.result) is not None:
+            self._warp.define(instr.result, *self._addresses.divide(instr, lambda: self._compute(instr)))
+            self.costs[instr] = Cost.ROWS
+            return
+        held = self._writers.get(instr.op, self._compute)(instr) if is_needed else []
         for result, value in zip(instr.results, held, strict=bool(held)):
             self._warp.define(result, value)
         for result in instr.results:
@@ -76,6 +81,8 @@ class Instructions:
             return [self._lower(self._writer, instr, [warp.scalar(arg) for arg in instr.args])]
         if instr.op is Op.SELECT and warp.is_uniform(instr.args[0]):
             return [self._writer.select(warp.scalar(instr.args[0]), *map(warp.vector, instr.args[1:]))]
+        if dot := find_dot(instr):
+            return [write_dot(warp, dot)]
         args = [warp.vector(arg) for arg in instr.args]
         if (
             instr.op in arithmetic.DIVISIONS
@@ -86,6 +93,7 @@ class Instructions:
             def divide(writer: Writer, *operands: Val) -> Val:
                 return arithmetic.divide(writer, instr.op, *operands)
 
+            self.costs[instr] = Cost.DIVISION
             return self._loops.map(str(instr.op), [], args, args[0].kind, divide)
         return [self._lower(self._writer, instr, args)]
 
@@ -112,7 +120,7 @@ class Instructions:
 
     def _special(self, instr: Instr) -> list[Val]:
         # The mask changes nothing, but tells LLVM the alignment.
-        first_thread = self._writer.op("and", self._first_thread.get(), -self._warp.width)
+        first_thread = self._writer.op("and", self._warp.first_thread.get(), -self._warp.width)
         return [self._environment.special(instr.attrs.special, first_thread)]
 
     def _address(self, instr: Instr) -> list[Val]:

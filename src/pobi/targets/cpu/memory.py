@@ -3,20 +3,27 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from pobi.ir.edit import is_movable
 from pobi.ir.nodes import Instr, Value
 from pobi.ir.ops import Op
 from pobi.ir.types import Ordering, Scope, Space
 from pobi.targets.cpu.addresses import Addresses
+from pobi.targets.cpu.idle_lanes import IdleLanes
 from pobi.targets.cpu.lane_loops import LaneLoops, interleave
+from pobi.targets.cpu.patterns import PAGE_SIZE, Pattern
 from pobi.targets.cpu.prefetch import Prefetcher
+from pobi.targets.cpu.remarks import Cost
+from pobi.targets.cpu.tables import stride_of
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.llvm.arithmetic import kind_of
 from pobi.targets.llvm.writer import I1, VOID, Kind, Val, Writer, const, const_vector
 
 # Up to this many elements apart, moving the whole range and shuffling it beats a gather.
 _MAX_PITCH = 4
+_MAX_PREFETCHED = 512
+_WORKSPACE = (Space.SHARED, Space.LOCAL)
 
 
 @dataclass(frozen=True)
@@ -44,19 +51,21 @@ class _Range:
 
 class Memory:
     def __init__(
-        self, warp: Warp, addresses: Addresses, loops: LaneLoops, prefetcher: Prefetcher | None
+        self, warp: Warp, addresses: Addresses, loops: LaneLoops, prefetcher: Prefetcher | None, is_hot: bool
     ) -> None:
         self._warp = warp
         self._writer = warp.writer
         self._addresses = addresses
         self._loops = loops
         self._prefetcher = prefetcher
-        self.scattered: set[Instr] = set()
+        self._is_hot = is_hot
+        self._idle_lanes = IdleLanes(warp)
+        self.costs: dict[Instr, Cost] = {}
 
     def load(self, instr: Instr) -> list[Val]:
         with self._ordered(instr):
             if self._warp.is_uniform(instr.args[0]):
-                return self._load_one(instr, self._addresses.strided(instr).first)
+                return self._load_one(instr, self._addresses.first(instr).first)
             return self._access(instr, instr.results, self._broadcast, self._load_range, self._gather)
 
     def store(self, instr: Instr) -> list[Val]:
@@ -79,10 +88,8 @@ class Memory:
         if is_ordered:
             self.fence(instr)
 
-    def _range(self, instr: Instr, element: Kind, count: int) -> _Range | None:
-        stride = self._addresses.stride(instr.args[0])
-        # Programs rely on an ordered vector being moved whole, which only the loop over lanes promises.
-        if stride is None or stride % element.size or _must_not_tear(instr, count):
+    def _range(self, instr: Instr, stride: int | None, element: Kind, count: int) -> _Range | None:
+        if stride is None or stride % element.size:
             return None
         pitch = abs(stride) // element.size
         if instr.op is Op.STORE and pitch > count and not self._warp.machine.has_avx512:
@@ -102,34 +109,100 @@ class Memory:
         anywhere: Callable[[Instr], list[Val]],
     ) -> list[Val]:
         """Write the quickest form that the address may allow, and slower ones for when it does not."""
-        warp, writer = self._warp, self._writer
-        element = kind_of(values[0].type)
-        span = self._range(instr, element, len(values))
-        if span is None and self._addresses.stride(instr.args[0]) != 0:
-            self.scattered.add(instr)
-            return anywhere(instr)
-        pointer, holds = self._addresses.strided(instr)
-        if span is not None and self._prefetcher:
+        element, offsets = kind_of(values[0].type), self._addresses.offsets(instr.args[0])
+        if offsets is None or self._addresses.lanes.counts_on_unit(instr.args[0]):
+            self.costs[instr] = _scattered(instr)
+        if offsets is not None and not any(offsets):
+            pointer, holds = self._addresses.first(instr)
+            return self._if(holds, lambda: at_one_address(instr, pointer), lambda: anywhere(instr))
+        # Programs rely on an ordered vector being moved whole, which only the loop over lanes promises.
+        if offsets is not None and not _must_not_tear(instr, len(values)):
+            if span := self._range(instr, stride_of(offsets), element, len(values)):
+                return self._access_range(instr, element, span, in_range, anywhere)
+            pattern = Pattern(offsets, element, len(values))
+            is_dense = 2 * (pattern.loads if instr.op is Op.LOAD else len(pattern.runs())) <= self._warp.width
+            # Even an access for each lane beats a gather, but it takes long to compile.
+            if instr.attrs.ordering is Ordering.WEAK and (is_dense or self._is_hot):
+                self.costs.setdefault(instr, Cost.PATTERN if is_dense else _scattered(instr))
+                return self._access_pattern(instr, pattern, anywhere)
+        self.costs[instr] = _scattered(instr)
+        return anywhere(instr)
+
+    def _access_range(
+        self,
+        instr: Instr,
+        element: Kind,
+        span: _Range,
+        in_range: Callable[[Instr, _Range, Val, bool], list[Val]],
+        anywhere: Callable[[Instr], list[Val]],
+    ) -> list[Val]:
+        warp, (pointer, holds) = self._warp, self._addresses.first(instr)
+        if self._prefetcher:
             self._prefetcher.write(instr, pointer, span.length * element.size)
 
-        def if_guess_holds(form: Callable[[], list[Val]]) -> list[Val]:
-            return writer.usually(holds, form, lambda: anywhere(instr)) if holds else form()
-
         def some_lanes() -> list[Val]:
-            if span is None or not warp.machine.can_mask(element.size):
-                return anywhere(instr)
-            return if_guess_holds(lambda: in_range(instr, span, pointer, False))
+            return self._if(holds, lambda: in_range(instr, span, pointer, False), lambda: anywhere(instr))
 
-        if span is None:
-            return if_guess_holds(lambda: at_one_address(instr, pointer))
-        if warp.is_full:
-            return if_guess_holds(lambda: in_range(instr, span, pointer, True))
-        # Masks are free on AVX-512, except that Zen 5 streams from memory at half speed through them.
-        if warp.machine.has_avx512 and instr.attrs.space in (Space.SHARED, Space.LOCAL):
-            return some_lanes()
-        is_full = writer.compare("eq", warp.mask, warp.all_lanes)
-        is_plain = writer.op("and", holds, is_full) if holds else is_full
-        return writer.usually(is_plain, lambda: in_range(instr, span, pointer, True), some_lanes)
+        if not warp.is_full and warp.machine.can_mask(element.size):
+            # Masks are free on AVX-512, except that Zen 5 streams from memory at half speed through them.
+            is_in_workspace = instr.attrs.space in _WORKSPACE
+            if warp.machine.has_avx512 and is_in_workspace:
+                return some_lanes()
+            if instr.op is Op.STORE or not is_in_workspace:
+                is_plain = self._both(holds, self._is_full())
+                return self._if(is_plain, lambda: in_range(instr, span, pointer, True), some_lanes)
+        size = span.count * element.size
+        return self._unmasked(
+            instr, pointer, holds, size, lambda at: in_range(instr, span, at, True), anywhere
+        )
+
+    def _access_pattern(
+        self, instr: Instr, pattern: Pattern, anywhere: Callable[[Instr], list[Val]]
+    ) -> list[Val]:
+        writer, (pointer, holds) = self._writer, self._addresses.first(instr)
+        if self._prefetcher and pattern.end - pattern.low <= _MAX_PREFETCHED:
+            self._prefetcher.write(instr, pointer, pattern.end - pattern.low)
+
+        def every_lane(at: Val) -> list[Val]:
+            if instr.op is Op.LOAD:
+                return pattern.load(writer, at)
+            pattern.store(writer, at, interleave(writer, [self._warp.vector(arg) for arg in instr.args[1:]]))
+            return []
+
+        return self._unmasked(instr, pointer, holds, pattern.lane_size, every_lane, anywhere)
+
+    def _unmasked(
+        self,
+        instr: Instr,
+        pointer: Val,
+        holds: Val | None,
+        size: int,
+        every_lane: Callable[[Val], list[Val]],
+        anywhere: Callable[[Instr], list[Val]],
+    ) -> list[Val]:
+        """Uses a form that has no mask wherever idle lanes allow. Each lane takes `size` bytes."""
+        offsets = self._addresses.offsets(instr.args[0]) or ()
+        is_near = instr.op is Op.LOAD and max(offsets) - min(offsets) + size <= PAGE_SIZE
+        # The workspace has a spare page at each end.
+        if self._warp.is_full or (is_near and instr.attrs.space in _WORKSPACE):
+            return self._if(holds, lambda: every_lane(pointer), lambda: anywhere(instr))
+        if is_near and instr.attrs.ordering is Ordering.WEAK and IdleLanes.can_hide(offsets, size):
+            readable = partial(self._idle_lanes.readable, pointer, offsets, size)
+            return self._if(holds, lambda: every_lane(readable()), lambda: anywhere(instr))
+        return self._if(
+            self._both(holds, self._is_full()), lambda: every_lane(pointer), lambda: anywhere(instr)
+        )
+
+    def _is_full(self) -> Val:
+        return self._writer.compare("eq", self._warp.mask, self._warp.all_lanes)
+
+    def _both(self, first: Val | None, second: Val | None) -> Val | None:
+        return self._writer.op("and", first, second) if first and second else first or second
+
+    def _if(
+        self, condition: Val | None, usual: Callable[[], list[Val]], rare: Callable[[], list[Val]]
+    ) -> list[Val]:
+        return self._writer.usually(condition, usual, rare) if condition else usual()
 
     # One address
 
@@ -250,6 +323,12 @@ class Memory:
         """The same bits with one element for each lane."""
         width = self._warp.width
         return kind if kind.lanes == width else Kind(f"i{8 * kind.size // width}", width)
+
+
+def _scattered(instr: Instr) -> Cost:
+    if instr.attrs.space is Space.LOCAL:
+        return Cost.LOCAL
+    return Cost.GATHER if instr.op is Op.LOAD else Cost.SCATTER
 
 
 def _must_not_tear(instr: Instr, count: int) -> bool:

@@ -21,6 +21,8 @@ class CpuOptions:
     block: Dim3 | None = None  # None gives code that serves any block shape
     mode: Mode = Mode.AUTO
     sanitize: bool = False
+    # Given for a hot kernel, whose compile nobody waits for and so may take longer. An unknown extent is 0.
+    grid: Dim3 | None = None
     # What `pobi tune` varies. None of it changes a result.
     width: int = 0  # threads in one vector, where the kernel allows that many; 0 leaves it to the compiler
     prefetch: bool = True

@@ -14,6 +14,8 @@ from pobi.targets.cpu.frame import Frame
 from pobi.targets.cpu.instructions import Instructions
 from pobi.targets.cpu.machine import Machine
 from pobi.targets.cpu.options import CpuOptions
+from pobi.targets.cpu.remarks import Cost
+from pobi.targets.cpu.tables import Tables
 from pobi.targets.cpu.warp import Warp
 from pobi.targets.cpu.warp_loop import WarpLoop
 from pobi.targets.llvm.writer import I32, PTR, Module
@@ -25,7 +27,7 @@ _ENTRY_PARAMS = (PTR, PTR, I32, I32, I32)
 class Vectorized:
     llvm: str
     frame_size: int  # for each thread
-    scattered: set[Instr]  # the loads and stores that are always gathers or scatters
+    costs: dict[Instr, Cost]  # of those that are not plain vector instructions
 
 
 def vectorize(
@@ -42,10 +44,12 @@ def vectorize(
     frame = Frame(writer, frames)
     waiting = analysis.schedule.waiting
     parked = [each for each in analysis.schedule.blocks() if any(each in waiting[at] for at in resumptions)]
-    warp = Warp(writer, frame, machine, analysis, dominators_with_entries(function, resumptions + parked))
+    tables = Tables(function, analysis, math.prod(options.block) if options.block else None)
+    unbroken = dominators_with_entries(function, resumptions + parked)
+    warp = Warp(writer, frame, machine, analysis, unbroken, tables)
     environment = Environment(writer)
     loop = WarpLoop(warp, environment.thread_count(options.block), resumptions, environment.resumes())
-    instructions = Instructions(warp, environment, loop.first_thread, options.prefetch)
+    instructions = Instructions(warp, environment, options)
 
     # LLVM hoists these out of a plain loop over warps by itself, but not out of a warp's frame.
     invariants = (
@@ -59,7 +63,7 @@ def vectorize(
 
     ControlFlow(warp, loop, instructions).write(set(invariants))
     frame_size = math.ceil(frame.finish() / warp.width)
-    return Vectorized(str(module), frame_size, instructions.scattered)
+    return Vectorized(str(module), frame_size, instructions.costs)
 
 
 def _write_entry(module: Module, flushes: bool) -> None:

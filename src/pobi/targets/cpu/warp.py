@@ -12,8 +12,9 @@ from pobi.ir.nodes import Block, Const, Value
 from pobi.ir.ops import Op
 from pobi.targets.cpu.frame import Frame
 from pobi.targets.cpu.machine import Machine
+from pobi.targets.cpu.tables import Tables
 from pobi.targets.llvm.arithmetic import kind_of
-from pobi.targets.llvm.writer import I1, I32, BasicBlock, Kind, Val, Writer, const, const_vector
+from pobi.targets.llvm.writer import I1, I32, BasicBlock, Kind, Val, Variable, Writer, const, const_vector
 
 _LOGIC = (Op.AND, Op.OR, Op.XOR)
 _MAX_LOGIC_DEPTH = 4
@@ -27,7 +28,13 @@ class _Definition(NamedTuple):
 
 class Warp:
     def __init__(
-        self, writer: Writer, frame: Frame, machine: Machine, analysis: Analysis, unbroken: Dominators
+        self,
+        writer: Writer,
+        frame: Frame,
+        machine: Machine,
+        analysis: Analysis,
+        unbroken: Dominators,
+        tables: Tables,
     ) -> None:
         """In `unbroken`, a block dominates another only if no suspension can come between them."""
         self.writer = writer
@@ -35,6 +42,8 @@ class Warp:
         self.analysis = analysis
         self.width = analysis.width
         self.frame = frame
+        self.tables = tables
+        self.first_thread = Variable(writer, const(I32, 0))
         self.all_lanes = const(Kind(f"i{self.width}"), -1)
         self.block: Block | None = None
         self.mask = self.all_lanes  # a bit for each active lane; never zero
@@ -69,6 +78,8 @@ class Warp:
     def vector(self, value: Value) -> Val:
         if isinstance(value, Const):
             return const(kind_of(value.type, self.width), value.bits)
+        if value in self.tables.integers:
+            return self.tables.vector(self.writer, value, self.first_thread)
         shape = self.analysis.shape(value)
         return self.ramp(self.fetch(value), shape.stride or 0) if shape.exact else self.fetch(value)
 
@@ -110,6 +121,8 @@ class Warp:
         instr = condition.instr
         if self.is_uniform(condition):
             return self.writer.resize(self.scalar(condition), self.mask.kind.element, signed=True)
+        if condition in self.tables.masks:
+            return self.tables.mask(self.writer, condition, self.first_thread)
         if depth and instr is not None and instr.op in _LOGIC and not self.machine.has_avx512:
             return self.writer.op(str(instr.op), *(self._bits_of(arg, depth - 1) for arg in instr.args))
         return self.writer.bitcast(self.vector(condition), self.mask.kind)

@@ -33,7 +33,7 @@ class WarpLoop:
         self._numbers = {block: number for number, block in enumerate(resumptions, 1)}
         self._pauses = any(block.instrs[0].op is Op.PAUSE for block in resumptions)
         self._origins = _find_origins(warp.analysis.schedule.order, self._numbers)
-        self.first_thread = Variable(writer, const(I32, 0))
+        self.first_thread = warp.first_thread
         self._any_suspended = Variable(writer, const(I1, 0))
         self._any_paused = Variable(writer, const(I1, 0))
         self._released = Variable(writer, const(I1, 1))

@@ -35,6 +35,8 @@ class WarpOps:
         vector = writer.emit(I32.times(WARP_SIZE), f"freeze {warp.vector(value)}")
         if warp.is_uniform(source):
             return [writer.extract(vector, writer.op("urem", warp.scalar(source), WARP_SIZE))]
+        if lanes := warp.tables.constant(source):
+            return [writer.permute(vector, [lane % WARP_SIZE for lane in lanes])]
         return [x86.look_up(writer, warp.machine, vector, writer.op("urem", warp.vector(source), WARP_SIZE))]
 
     def match(self, instr: Instr) -> list[Val]:

@@ -57,6 +57,18 @@ def multiply_pairs(writer: Writer, machine: Machine, left: Val, right: Val) -> V
     return _by_register(writer, 32 * machine.register_lanes, [left, right], multiply)
 
 
+def multiply_byte_pairs(writer: Writer, machine: Machine, unsigned: Val, signed: Val) -> Val:
+    """For each half of a word, the sum of the products of its two bytes, saturated. It needs AVX2."""
+    name = "llvm.x86.avx512.pmaddubs.w.512" if machine.has_avx512 else "llvm.x86.avx2.pmadd.ub.sw"
+
+    def multiply(*parts: Val) -> Val:
+        kind = parts[0].kind
+        operands = [writer.bitcast(part, Kind("i8", 4 * kind.lanes)) for part in parts]
+        return writer.bitcast(writer.call(name, Kind("i16", 2 * kind.lanes), *operands), kind)
+
+    return _by_register(writer, 32 * machine.register_lanes, [unsigned, signed], multiply)
+
+
 def look_up(writer: Writer, machine: Machine, table: Val, indices: Val) -> Val:
     """`table[indices[i]]` for 32 words. LLVM turns these into fixed shuffles if the indices are constant."""
     if not machine.has_avx2:

@@ -91,6 +91,7 @@ class Module:
         self.attributes = attributes
         self.functions: dict[str, Writer] = {}
         self.declarations: dict[str, str] = {}
+        self.tables: dict[Val, str] = {}
 
     def define(self, name: str, result: Kind, params: Sequence[Kind], exported: bool = False) -> Writer:
         self.functions[name] = Writer(self, name, result, params, exported)
@@ -99,6 +100,7 @@ class Module:
     def __str__(self) -> str:
         return "\n".join(
             [
+                *(f"{name} = private unnamed_addr constant {table}" for table, name in self.tables.items()),
                 *map(str, self.functions.values()),
                 *(text for name, text in self.declarations.items() if name not in self.functions),
                 # Addresses are sums of integers, and the part that is taken for the pointer may well be 0.
@@ -224,6 +226,11 @@ class Writer:
 
     def load(self, kind: Kind, pointer: Val, align: int = 1, invariant: bool = False) -> Val:
         return self.emit(kind, f"load {kind}, {pointer}, align {align}" + ", !invariant.load !1" * invariant)
+
+    def look_up(self, table: Val, index: Val) -> Val:
+        """An element of a constant vector, read from memory."""
+        name = self.module.tables.setdefault(table, f"@table.{len(self.module.tables)}")
+        return self.load(table.kind.times(0), self.offset(Val(PTR, name), index, table.kind.bits // 8))
 
     def store(self, value: Val, pointer: Val, align: int = 1) -> None:
         self.emit(VOID, f"store {value}, {pointer}, align {align}")
