@@ -20,6 +20,7 @@ _COMMANDS = {
     "devices": "list the devices that programs can run on",
     "doctor": "test each device, and say what is missing and how to install it",
     "compile": "compile the kernels in a file, and show the compiler's stages",
+    "explain": "say why a kernel is slow on the CPU, by the lines of its source",
     "port": "turn CUDA source into HIP, SYCL, MUSA or MLX, and prove the port",
     "inspect": "list a binary's kernels, and say what each does with memory and threads",
     "decompile": "turn a binary's kernels into CUDA that people can read",
