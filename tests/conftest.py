@@ -1,7 +1,8 @@
-"""What all tests share: a private cache, the CUDA compilers, and the `full` marker."""
+"""What all tests share: a private cache, the CUDA compilers, and the `full` and `sampled` markers."""
 
 import os
 import sys
+from collections import Counter
 
 import pytest
 
@@ -27,8 +28,20 @@ def pytest_collection_modifyitems(config, items):
         items[:] = nvidia.select(items)
     if config.getoption("--full"):
         return
-    config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
-    items[:] = [item for item in items if not item.get_closest_marker("full")]
+    quick = list(quick_tests(items))
+    config.hook.pytest_deselected(items=list(set(items).difference(quick)))
+    items[:] = quick
+
+
+def quick_tests(items):
+    cases_seen = Counter()
+    for item in items:
+        if item.get_closest_marker("full"):
+            continue
+        sampling = item.get_closest_marker("sampled")
+        if sampling is None or cases_seen[item.function] % sampling.args[0] == 0:
+            yield item
+        cases_seen[item.function] += 1
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -30,6 +30,7 @@ def textures_program(request, build_cuda, tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", cases("textures.cu"))
+@pytest.mark.sampled(2)
 def test_kernels(textures_program, case):
     check(run_on_pobi(textures_program, case), case)
 

@@ -37,6 +37,7 @@ def port(command, server, tmp_path):
     return run
 
 
+@pytest.mark.full
 def test_a_wrong_first_answer_is_repaired(port, server):
     answers = [RIGHT.replace("out[", "missing["), RIGHT.replace("+ y", "- y"), f"\n\n// 混合\n{RIGHT}"]
     source = SOURCE.replace("\n", "\r\n").encode("utf-16")

@@ -73,6 +73,7 @@ def install(folder, target, version, device=winners.ANY_DEVICE):
     (folder / "one.winner").write_bytes(winners.encode_winner(target, device, version))
 
 
+@pytest.mark.full
 def test_a_models_winner_takes_the_kernels_place(app, trace, tune, speeds, server, tmp_path):
     speeds(2.0)
     script = [

@@ -75,6 +75,7 @@ WRONG = {
 
 
 @pytest.mark.parametrize("fault", WRONG)
+@pytest.mark.sampled(3)
 def test_a_wrong_candidate_is_rejected(judge, fault):
     body, case, difference = WRONG[fault]
     verdict = judge(blend(body), timeout=2 if fault == "never ends" else None)
@@ -105,6 +106,7 @@ SUBTLE = {
 }
 
 
+@pytest.mark.full
 def test_the_originals_own_source_agrees_though_it_has_a_bool(judge):
     verdict = judge(GATHER.replace("doubles ? 2 : 1", "1 + doubles") + "__global__ void stray() {}")
     assert verdict.agrees
@@ -114,6 +116,7 @@ def test_the_originals_own_source_agrees_though_it_has_a_bool(judge):
 @pytest.mark.parametrize(
     "fault", [pytest.param(each, marks=[pytest.mark.full] * (n > 3)) for n, each in enumerate(SUBTLE)]
 )
+@pytest.mark.sampled(2)
 def test_a_subtly_wrong_candidate_is_rejected(judge, fault):
     old, new, expected = SUBTLE[fault]
     source = GATHER.replace(old, new)
@@ -133,6 +136,7 @@ def test_a_candidate_cannot_read_the_answers(judge, trace_of, directive):
         judge(blend(RIGHT, before=directive.format(data)))
 
 
+@pytest.mark.full
 def test_it_says_when_only_the_recorded_data_could_be_used(trace_of, tmp_path):
     (tmp_path / "any.cu").write_text("__global__ void mine(const float* key, int* out) { *out = 5; }")
     result = pobi("verify", trace_of("originals"), tmp_path / "any.cu", "--kernel", "picky")

@@ -37,6 +37,7 @@ def output_of(module, seed, n, step):
 
 
 @pytest.mark.parametrize("batch", seeds(1, BATCHES))
+@pytest.mark.full
 def test_random_loops_keep_their_results(build_cuda, batch, tmp_path):
     chosen = range(batch * BATCH, (batch + 1) * BATCH)
     ptx = build_cuda("".join(map(random_loops.kernel, chosen)), tmp_path / "loops.ptx", "-ptx").read_text()

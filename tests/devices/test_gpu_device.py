@@ -47,6 +47,7 @@ def check(program, case, environment):
 
 @pytest.mark.parametrize("wave", [32, pytest.param(64, marks=pytest.mark.full)])
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.sampled(2)
 def test_on_the_emulated_card(gpu_program, case, wave):
     check(gpu_program, case, {"POBI_DEVICE": "amd:0", **amd.environment(wave)})
 
@@ -73,6 +74,7 @@ def test_a_kernel_that_needs_doubles_is_named(gpu_program):
     check(gpu_program, "doubles_need_the_device_to_have_them", on_opencl(POBI_OPENCL_WITHOUT="fp64"))
 
 
+@pytest.mark.full
 def test_features_to_leave_unused_are_checked():
     assert ":fp" not in pobi("doctor", env=on_opencl(POBI_OPENCL_WITHOUT="fp16, fp64")).stdout
     report = pobi("doctor", env=on_opencl(POBI_OPENCL_WITHOUT="fp64,subgroups")).stdout

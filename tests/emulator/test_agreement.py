@@ -14,6 +14,7 @@ FULL_SEEDS = range(16, 300)
 @pytest.mark.parametrize("general", [False, pytest.param(True, marks=pytest.mark.full)])
 @pytest.mark.parametrize("wave", amd.TARGETS)
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+@pytest.mark.sampled(3)
 def test_cases(case, wave, general):
     expected, _ = output_of(interpreter.run, case.read_text())
     actual, _ = output_of(amd.run, case.read_text(), wave=wave, general=general)
@@ -23,6 +24,7 @@ def test_cases(case, wave, general):
 @pytest.mark.parametrize(
     "seed", [*QUICK_SEEDS, *(pytest.param(seed, marks=pytest.mark.full) for seed in FULL_SEEDS)]
 )
+@pytest.mark.sampled(2)
 def test_random_kernels(seed):
     kernel = generate(seed)
     expected = kernel.interpret()

@@ -26,5 +26,6 @@ SAMPLE = [
 
 @pytest.mark.parametrize("engine", [amd.run, amd.run_wave64], ids=["wave32", "wave64"])
 @pytest.mark.parametrize("test", SAMPLE, ids=lambda test: test.__name__)
+@pytest.mark.sampled(2)
 def test_sample(test, engine):
     test(Device(engine))

@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests.support.programs import pobi, run
 
@@ -36,6 +37,7 @@ def test_raytracer(tmp_path):
     assert len(np.unique(picture.copy().view(np.uint32))) > 10_000
 
 
+@pytest.mark.full
 def test_nbody():
     assert_passed(pobi("run", EXAMPLES / "nbody.cu"))
 

@@ -21,6 +21,7 @@ WAVE64 = replace(WAVE32, lockstep=64)
 
 @pytest.mark.parametrize("general", [False, True])
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+@pytest.mark.sampled(3)
 def test_cases_agree_with_the_interpreter(case, general):
     expected, _ = output_of(interpreter.run, case.read_text())
     actual, _ = output_of(gpu.interpret, case.read_text(), general=general)

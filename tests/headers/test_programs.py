@@ -19,6 +19,7 @@ def output_of(program):
 @pytest.mark.parametrize(
     "name", ["intrinsics", "groups", "dialect", "habits", pytest.param("barriers", marks=pytest.mark.full)]
 )
+@pytest.mark.sampled(2)
 def test_device_code_agrees_with_the_host(build_cuda, name, tmp_path):
     assert output_of(build_cuda(PROGRAMS / f"{name}.cu", tmp_path / name)) == "PASS\n"
 

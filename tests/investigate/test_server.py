@@ -54,6 +54,7 @@ def statements(reply, topic=None):
     return [finding["statement"] for finding in reply["findings"] if topic in (None, finding["topic"])]
 
 
+@pytest.mark.full
 def test_from_an_unknown_binary_to_a_verified_replacement_and_on_after_a_restart(binary):
     with server(binary.parent, "--allow-run") as ask:
         opened = ask("open_investigation", file="app")

@@ -25,6 +25,7 @@ def test_a_seed_settles_the_kernel():
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.sampled(2)
 def test_the_schedule_does_not_change_the_output(seed, monkeypatch):
     kernel = kernel_for(seed)
     expected = kernel.interpret()
@@ -35,6 +36,7 @@ def test_the_schedule_does_not_change_the_output(seed, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(24, 48))
+@pytest.mark.sampled(2)
 def test_lowering_printing_and_parsing_do_not_change_the_output(seed):
     kernel = kernel_for(seed)
     program = kernel.translate()

@@ -10,6 +10,7 @@ from tests.math.functions import FUNCTIONS
 @pytest.mark.parametrize("samples", [100, pytest.param(4000, marks=pytest.mark.full)])
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.name)
 @pytest.mark.parametrize("type", TYPES)
+@pytest.mark.sampled(3)
 def test_within_documented_bound(type, function, samples):
     found = measure(function, type, samples)
     assert found.ulps <= function.bounds[type == "double"], found.worst

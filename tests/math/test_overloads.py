@@ -9,6 +9,7 @@ from tests.support.programs import run_on_pobi
 
 
 @pytest.mark.parametrize("flags", [(), pytest.param(("-G", "-arch=sm_90"), marks=pytest.mark.full)], ids=str)
+@pytest.mark.full
 def test_overloads_and_warp_operations(build_cuda, tmp_path, flags):
     # Without this flag, nvcc turns device calls of std's integer overloads into calls through a null pointer.
     flags = ("--expt-relaxed-constexpr", *flags)

@@ -116,6 +116,7 @@ def check_product(device, form, storage):
 
 
 @pytest.mark.parametrize(("form", "storage"), CASES)
+@pytest.mark.sampled(3)
 def test_product(device, form, storage):
     check_product(device, form, storage)
 
@@ -166,6 +167,7 @@ def test_old_code_may_saturate_floats(device, type, addends, results):
 
 
 @pytest.mark.parametrize("flags", ["", pytest.param("-G", marks=pytest.mark.full)])
+@pytest.mark.full
 def test_program(build_cuda, tmp_path, flags):
     result = run_on_pobi(build_cuda(PROGRAM, tmp_path / "wmma", *flags.split()))
     assert (result.returncode, result.stdout, result.stderr) == (0, "PASS\n", "")

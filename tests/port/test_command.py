@@ -18,6 +18,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("target", ["hip", "sycl", "musa"])
+@pytest.mark.sampled(3)
 def test_a_project_is_copied_with_its_comments_and_porting_it_again_changes_nothing(
     project, tmp_path, target
 ):
@@ -94,6 +95,7 @@ def test_nothing_is_written_over(project, tmp_path):
     assert pobi("port", project, "-o", out, "--force").returncode == 0
 
 
+@pytest.mark.full
 def test_it_can_stand_in_for_hipify_perl(project, tmp_path):
     file = project / "src/main.cu"
     whole = pobi("port", file).stdout
@@ -125,6 +127,7 @@ def test_source_stays_text_in_the_report(tmp_path):
     assert "&lt;script&gt;" in page and "<script>" not in page and "<b>.cu" not in page
 
 
+@pytest.mark.full
 def test_the_source_survives_every_place_for_the_output(project, tmp_path):
     (project / "plain.cpp").write_text("int f();\n")
     (tmp_path / "out").mkdir()
@@ -150,6 +153,7 @@ def test_porting_in_place_twice_leaves_the_backups_alone(project):
 
 
 @pytest.mark.parametrize("target", ["hip", "sycl"])
+@pytest.mark.sampled(2)
 def test_a_lone_file_can_be_ported_again_and_so_can_its_port(project, target):
     for _ in range(2):
         result = pobi("port", "main.cu", "--to", target, "-o", "main.cpp", cwd=project / "src")

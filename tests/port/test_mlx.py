@@ -56,6 +56,7 @@ def test_a_wrong_mapping_fails(trace, monkeypatch, table, name, wrong, failure):
     assert result.failure.startswith("test_softmax_1: ") and failure in result.failure
 
 
+@pytest.mark.full
 def test_a_function_keeps_what_the_kernel_leaves_alone(tmp_path):
     text = """// 缩放
     __global__ void scale(int grid_size, const float* bias, float* y) {
@@ -194,6 +195,7 @@ def test_benchmark_kernels_agree(name, tmp_path):
     assert "recorded launch" in result.notes[0]
 
 
+@pytest.mark.full
 def test_a_guessed_block_that_leaves_shared_memory_unwritten_is_no_test():
     result = pobi("port", KERNELS / "transpose.cu", "--to=mlx", "-no-output", "--verify")
     assert result.returncode == 0 and "ran in a C++ stand-in" in result.stderr

@@ -32,6 +32,7 @@ extern "C" __global__ void k(int* out) {
 
 
 @pytest.mark.parametrize("flags", [["-lineinfo"], ["-G"], ["-arch=sm_120"]], ids=" ".join)
+@pytest.mark.sampled(3)
 def test_calls_aggregates_initialisers_and_wide_tiles(build_cuda, device, tmp_path, flags):
     ptx = build_cuda(PROGRAM, tmp_path / "program.ptx", "-ptx", *flags).read_bytes()
     expected = [(t if t % 2 else t * t) + (9 if t % 3 == 1 else 2) + 2000 + 33 for t in range(64)]

@@ -15,6 +15,7 @@ QUICK_SEEDS, SEEDS = range(4), range(150)
 @pytest.mark.parametrize(
     "seed", [pytest.param(seed, marks=() if seed in QUICK_SEEDS else pytest.mark.full) for seed in SEEDS]
 )
+@pytest.mark.sampled(2)
 def test_machine_code_agrees_with_ptx(seed, level):
     kernel = generate(seed, features=generate(seed).features | {"no_zero_divisors"})
     cubin = assemble(kernel.ptx, (80, 86, 89)[seed % 3], level)

@@ -106,6 +106,7 @@ def test_a_program_needs_the_flag_even_with_a_warm_cache(is_fat, squares, tmp_pa
         ("decompile", "* tx + 5"),
     ],
 )
+@pytest.mark.sampled(2)
 def test_a_command_needs_the_flag(command, shown, squares):
     lifted, refused = pobi(*command.split(), squares, "--lift-sass"), pobi(*command.split(), squares)
     assert lifted.returncode == 0 and shown in lifted.stdout + lifted.stderr, lifted.stdout + lifted.stderr

@@ -24,6 +24,7 @@ def output_of(run, text, block=64, **options):
 
 @WARPS
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
+@pytest.mark.sampled(3)
 def test_cases(case, without):
     text = case.read_text()
     assert output_of(opencl.run, text, without=without) == output_of(interpreter.run, text)
@@ -33,6 +34,7 @@ def test_cases(case, without):
 @pytest.mark.parametrize(
     "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.full) for n in range(4, 100))]
 )
+@pytest.mark.sampled(2)
 def test_random_kernels(seed, without):
     kernel = generate(seed)
     buffers = kernel.buffers()

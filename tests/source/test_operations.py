@@ -84,6 +84,7 @@ def check(run, type, cases, count, in_warps=False):
     [(opencl.run, True), pytest.param(opencl.run, False, marks=pytest.mark.full), (opencl.run_as_gpu, False)],
     ids=["warps", "threads", "gpu"],
 )
+@pytest.mark.sampled(2)
 def test_operations(run, in_warps, type):
     check(run, type, [(*form, None) for form in forms(type)], 1000, in_warps)
 

@@ -202,6 +202,7 @@ def test_signed_integers_wrap_on_the_host():
     ("flags", "statement"),
     [("-dc", "child<<<1, 1>>>()"), ("-c", "child<<<1, 1>>>()"), ("-dc", "cudaStreamDestroy(0)")],
 )
+@pytest.mark.sampled(3)
 def test_dynamic_parallelism_is_refused_by_name(flags, statement, capsys):
     source = f"__global__ void child() {{}}\n__global__ void parent() {{ {statement}; }}"
     assert nvcc(f"{flags} nested.cu", nested_cu=source) == 1

@@ -93,6 +93,7 @@ def test_a_triangle_multiplies_or_divides_a_vector(handle, rng, name, width):
 
 @names("syr", "her", "spr", "hpr", "syr2", "her2", "spr2", "hpr2")
 @each_width
+@pytest.mark.sampled(3)
 def test_updates_of_rank_one_and_two(handle, rng, name, width):
     dtype, is_hermitian, is_packed = LETTERS[name[0]], name[1] == "h", name[2] == "p"
     adjoint = (lambda a: a.conj().T) if is_hermitian else np.transpose

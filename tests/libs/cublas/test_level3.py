@@ -51,6 +51,7 @@ def test_a_symmetric_matrix_times_another(handle, rng, name, width):
     ],
 )
 @each_width
+@pytest.mark.sampled(3)
 def test_updates_of_one_triangle(handle, rng, name, width):
     dtype, is_hermitian, is_double = LETTERS[name[0]], name[1] == "h", "2k" in name
     turn = "CUBLAS_OP_C" if is_hermitian else "CUBLAS_OP_T"

@@ -61,6 +61,7 @@ class Layer:
     ("mode", "layout"), [("SPATIAL", "NCHW"), ("SPATIAL", "NHWC"), ("PER_ACTIVATION", "NCHW")]
 )
 @pytest.mark.parametrize("recalls", [True, False])
+@pytest.mark.sampled(2)
 def test_training(handle, rng, recalls, mode, layout, dtype):
     x, dy = (random(rng, (5, 3, 4, 2), dtype, layout) for _ in range(2))
     layer = Layer(rng, x, mode)

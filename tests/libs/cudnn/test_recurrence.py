@@ -176,6 +176,7 @@ CASES = [
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.sampled(2)
 def test_forward_and_backward(handle, rng, case):
     network = Network(handle, case)
     padded, x, h, c, weights = operands(rng, network)
