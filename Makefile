@@ -19,7 +19,7 @@ NEED_MICROMAMBA := command -v micromamba >/dev/null || \
 .NOTPARALLEL:
 .PHONY: install demo test test-full test-libraries test-llama test-pocl check bench bench-amd bench-libraries \
 	bench-decompiler bench-llama bench-opencl bench-port test-port fuzz clean
-.PHONY: test-nvidia test-gpu bench-gpu bench-tune
+.PHONY: test-nvidia test-gpu bench-gpu bench-pocl bench-tune
 
 install: .venv/installed
 
@@ -89,6 +89,10 @@ check: .venv/strict install
 bench: install
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.overheads
+	$(BIN)/python -m benchmarks.scaling
+
+bench-pocl: install build/pocl/lib/libpocl.so
+	$(BIN)/python -m benchmarks.speed --peers pobi,first,single,openmp,intel,pocl $(ARGS)
 
 bench-opencl: install
 	$(BIN)/python -m benchmarks.speed --peers opencl,intel $(ARGS)

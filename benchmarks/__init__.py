@@ -1,1 +1,1 @@
-"""pobi against its peers. docs/benchmarks.md gives the method."""
+"""pobi against its peers. docs/performance.md gives the method."""

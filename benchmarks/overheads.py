@@ -63,11 +63,12 @@ def large_module_costs(scratch: Path) -> None:
     program = build(POBI_NVCC, _PROGRAMS / "first_launch.cpp", "first_launch", "-O2", "-lcuda")
     ptx = large_module(_LARGE_MODULE_SIZE).encode()
     module = scratch / "module"
+    command = [str(program), str(module), SMALL_KERNEL]
     for form, image in (("fatbin", write_fatbin(ptx, 80)), ("text", ptx)):
         module.write_bytes(image)
         caches = [tempfile.mkdtemp(dir=scratch) for _ in range(3)]
         for state in ("cold", "warm"):
-            times, peaks = zip(*(_first_launch(program, module, cache) for cache in caches), strict=True)
+            times, peaks = zip(*(time_and_memory(command, cache, scratch) for cache in caches), strict=True)
             _print_row(f"first launch, 30 MB {form}, {state}", statistics.median(times) * 1e3, "ms")
             _print_row("  peak memory, with the compiler's", max(peaks) / 1e6, "MB")
 
@@ -105,16 +106,15 @@ def _watched_python(scratch: Path) -> tuple[Path, Path]:
     return python, note
 
 
-def _first_launch(program: Path, module: Path, cache: str) -> tuple[float, int]:
-    """The seconds that it took, and the peak memory of the program plus that of its compiler."""
-    python, compiler = _watched_python(module.parent)
+def time_and_memory(command: list[str], cache: str, scratch: Path) -> tuple[float, int]:
+    """The seconds that the program prints, and its peak memory plus that of its compiler."""
+    python, compiler = _watched_python(scratch)
     environment = {**os.environ, "POBI_CACHE_DIR": cache, "POBI_PYTHON": str(python)}
-    command = [str(program), str(module), SMALL_KERNEL]
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
         seconds = process.stdout.readline()
         if not seconds:
-            raise BenchmarkError(f"{program.name} failed")
+            raise BenchmarkError(f"{command[0]} failed")
         peak = _peak_memory(process.pid)
         return float(seconds), peak + (_peak_memory(int(compiler.read_text())) if compiler.exists() else 0)
 

@@ -5,13 +5,16 @@ import statistics
 import sys
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from benchmarks.building import BenchmarkError, has_nvidia_nvcc
 from benchmarks.cases import CASES, Launch
+from benchmarks.chart import draw
 from benchmarks.peers.process import PEERS, PeerProcess
 from pobi.targets.cpu.options import INSTRUCTION_SETS
 
 _USUAL_PEERS = ("pobi", "nvcc", "openmp", "intel")
+_OPENCL_RUNTIMES, _FASTER_RUNTIME = ("intel", "pocl"), "faster CL"
 _RUNS_IN_A_ROUND = 3  # after one more that warms the caches and wakes the threads
 _PAUSE = 0.03  # seconds, for the last peer's idle threads to stop spinning
 
@@ -36,30 +39,50 @@ def measure(kernel: str, peers: Sequence[PeerProcess], rounds: int, small: bool 
     return {name: statistics.median(seconds) for name, seconds in samples.items()}
 
 
-def report(kernels: Sequence[str], peers: Sequence[PeerProcess], rounds: int, small: bool) -> bool:
+def report(
+    kernels: Sequence[str], peers: Sequence[PeerProcess], rounds: int, small: bool, chart: Path | None = None
+) -> bool:
     """Print a row for each kernel as it ends. A ratio above 1 means that the first peer is the faster."""
-    first, *others = (peer.name for peer in peers)
-    _print_row("kernel", [f"{peer.name} ms" for peer in peers] + [f"vs {name}" for name in others])
-    ratios = []
+    names = [peer.name for peer in peers]
+    compared = list(_ratios(dict.fromkeys(names, 1.0)))
+    _print_row("kernel", [f"{name} ms" for name in names] + [f"vs {name}" for name in compared])
+    rows = {}
     for kernel in kernels:
         try:
             seconds = measure(kernel, peers, rounds, small)
         except BenchmarkError as error:
             print(f"{kernel}: {error}", flush=True)
             continue
-        ratios.append([seconds[name] / seconds[first] for name in others])
-        _print_row(kernel, [f"{s * 1e3:.3f}" for s in seconds.values()] + [f"{r:.2f}" for r in ratios[-1]])
+        rows[kernel] = _ratios(seconds)
+        times = [f"{each * 1e3:.3f}" for each in seconds.values()]
+        _print_row(kernel, times + [f"{ratio:.2f}" for ratio in rows[kernel].values()])
 
     # A mean that left out the failures would flatter.
-    complete = len(ratios) == len(kernels)
-    if complete and others:
-        means = [f"{statistics.geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)]
-        _print_row("geometric mean", [""] * len(peers) + means)
+    complete = rows.keys() == set(kernels)
+    if complete and compared:
+        means = {name: statistics.geometric_mean(row[name] for row in rows.values()) for name in compared}
+        _print_row("geometric mean", [""] * len(peers) + [f"{mean:.2f}" for mean in means.values()])
+        if chart:
+            rows["geometric mean"] = means
+            chart.write_bytes(draw({title: _charted(row) for title, row in rows.items()}))
     return complete
 
 
+def _ratios(seconds: dict[str, float]) -> dict[str, float]:
+    (_, own), *others = seconds.items()
+    ratios = {name: theirs / own for name, theirs in others}
+    if all(name in ratios for name in _OPENCL_RUNTIMES):
+        ratios[_FASTER_RUNTIME] = min(ratios[name] for name in _OPENCL_RUNTIMES)
+    return ratios
+
+
+def _charted(ratios: dict[str, float]) -> dict[str, float]:
+    """Only the peers that are not pobi itself, if there are any."""
+    return {name: ratios[name] for name in ("openmp", *_OPENCL_RUNTIMES) if name in ratios} or ratios
+
+
 def _print_row(title: str, cells: Sequence[str]) -> None:
-    print(f"{title:<16}" + "".join(f"{cell:>12}" for cell in cells), flush=True)
+    print(f"{title:<16}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
 
 
 def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -71,6 +94,7 @@ def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     add("--cpu", choices=INSTRUCTION_SETS, default="host", help="the instruction set, for every peer")
     add("--rounds", type=int, default=5, help=f"each has {_RUNS_IN_A_ROUND} timed runs (default: 5)")
     add("--small", action="store_true", help="tiny problems, to check the results quickly")
+    add("--chart", type=Path, metavar="FILE", help="draw the ratios, as SVG")
     arguments = parser.parse_args(argv)
     for chosen, known in ((arguments.kernels, CASES), (arguments.peers, PEERS)):
         if unknown := [name for name in chosen if name not in known]:
@@ -85,7 +109,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     peers: list[PeerProcess] = []
     try:
         peers += [PeerProcess(name, arguments.cpu) for name in dict.fromkeys(arguments.peers)]
-        return 0 if report(arguments.kernels, peers, arguments.rounds, arguments.small) else 1
+        return (
+            0 if report(arguments.kernels, peers, arguments.rounds, arguments.small, arguments.chart) else 1
+        )
     except BenchmarkError as error:
         print(error, file=sys.stderr)
         return 1

@@ -13,21 +13,27 @@ from benchmarks.peers.intel_runtime import use_intel_runtime
 from benchmarks.peers.pages import copy_to_huge_pages
 
 
-@functools.cache
-def _context(instruction_set: str) -> Any:
-    use_intel_runtime(instruction_set)
-    warnings.simplefilter("ignore", pyopencl.CompilerWarning)  # it reports each kernel that it vectorised
+def cpu_context(vendor: str, runtime: str) -> Any:
+    warnings.simplefilter(
+        "ignore", pyopencl.CompilerWarning
+    )  # Intel's reports each kernel that it vectorised
     for platform in pyopencl.get_platforms():
         devices = [device for device in platform.get_devices() if device.type & pyopencl.device_type.CPU]
-        if devices and "Intel" in platform.vendor:
+        if devices and vendor in platform.vendor:
             return pyopencl.Context(devices[:1])
-    raise BenchmarkError("Intel's OpenCL runtime shows no CPU device")
+    raise BenchmarkError(f"{runtime} shows no CPU device")
 
 
 class Runner:
+    @staticmethod
+    @functools.cache
+    def open_context(instruction_set: str) -> Any:
+        use_intel_runtime(instruction_set)
+        return cpu_context("Intel", "Intel's OpenCL runtime")
+
     def __init__(self, launch: Launch, instruction_set: str) -> None:
         profiling = pyopencl.command_queue_properties.PROFILING_ENABLE
-        self._queue = pyopencl.CommandQueue(_context(instruction_set), properties=profiling)
+        self._queue = pyopencl.CommandQueue(self.open_context(instruction_set), properties=profiling)
         source = (KERNELS / f"{launch.kernel}.cl").read_text()
         program = pyopencl.Program(self._queue.context, source)
         program.build("-cl-std=CL3.0", cache_dir=False)  # type: ignore[arg-type]

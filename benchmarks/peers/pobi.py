@@ -16,6 +16,7 @@ from pobi.home import library
 class Runner:
     compiler = POBI_NVCC
     device = "cpu"
+    specializes = True  # at the first launch, so that no compile runs beside the timed ones
 
     def __init__(self, launch: Launch, instruction_set: str) -> None:
         code = self._build(KERNELS / f"{launch.kernel}.cu").read_bytes()
@@ -52,6 +53,7 @@ class Runner:
     def _open_driver(self, instruction_set: str) -> ctypes.CDLL:
         os.environ["POBI_CPU"] = instruction_set
         os.environ["POBI_DEVICE"] = self.device
+        os.environ["POBI_SPECIALIZE"] = "always" if self.specializes else "never"
         os.environ["POBI_PYTHON"] = sys.executable
         return ctypes.CDLL(str(library("libcuda.so.1")))
 

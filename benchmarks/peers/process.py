@@ -16,7 +16,20 @@ from benchmarks.building import ROOT, BenchmarkError
 from benchmarks.cases import Array, Launch
 from benchmarks.peers import Runner
 
-PEERS = ("pobi", "nvcc", "sass", "openmp", "intel", "opencl", "sycl", "gpu", "nvidia")
+PEERS = (
+    "pobi",
+    "first",
+    "single",
+    "nvcc",
+    "sass",
+    "openmp",
+    "intel",
+    "pocl",
+    "opencl",
+    "sycl",
+    "gpu",
+    "nvidia",
+)
 
 
 class PeerProcess:

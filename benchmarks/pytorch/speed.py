@@ -18,8 +18,9 @@ def _start_seconds(device: str) -> float:
 
 
 def _step_seconds(example: str, device: str) -> float:
-    """The mean, since some of PPO's steps also play the game."""
-    return statistics.mean(train(example, device, "--steps", _STEPS, POBI_DEVICE="cpu").seconds[_WARM_UP:])
+    """The mean, since some of PPO's steps also play the game. Kernels are hot, as in a long run."""
+    training = train(example, device, "--steps", _STEPS, POBI_DEVICE="cpu", POBI_SPECIALIZE="always")
+    return statistics.mean(training.seconds[_WARM_UP:])
 
 
 def time_start() -> None:

@@ -1,0 +1,12 @@
+"""The CUDA kernels on pobi, with one thread."""
+
+import os
+
+from benchmarks.cases import Launch
+from benchmarks.peers import pobi
+
+
+class Runner(pobi.Runner):
+    def __init__(self, launch: Launch, instruction_set: str) -> None:
+        os.environ["POBI_THREADS"] = "1"
+        super().__init__(launch, instruction_set)
