@@ -19,7 +19,8 @@ void add_to_perf_map(const void* code, size_t size, const std::string& kernel, c
   if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid()) {
     return report("cannot write " + path + "; remove it, or unset POBI_PERF_MAP");
   }
-  dprintf(file.get(), "%zx %zx %s%s\n", reinterpret_cast<size_t>(code), size, demangle(kernel).c_str(), remark);
+  dprintf(file.get(), "%zx %zx %s%s\n", reinterpret_cast<size_t>(code), size, demangle(kernel).c_str(),
+          remark);
 }
 
 }  // namespace pobi::cpu
