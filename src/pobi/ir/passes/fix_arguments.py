@@ -5,6 +5,7 @@ Other arguments stay as they are, so that the result serves as many launches as 
 
 from collections.abc import Mapping
 
+from pobi.ir.cfg import closure
 from pobi.ir.nodes import Const, Function, Program, Value
 from pobi.ir.ops import MEMORY_ACCESSES, Op
 from pobi.ir.passes import inline_calls, simplify
@@ -58,19 +59,14 @@ def _read(known: Mapping[int, int], field: range) -> int:
 def _steering_values(function: Function) -> set[Value]:
     """The integers from which addresses, branches, divisors and the lanes of shuffles are computed."""
     feeds: dict[Value, list[Value]] = {}
-    pending = []
+    roots = []
     for instr in function.instructions():
         if instr.op in _STEERING_OPERANDS:
-            pending.append(instr.args[_STEERING_OPERANDS[instr.op]])
+            roots.append(instr.args[_STEERING_OPERANDS[instr.op]])
         if instr.op.is_pure:
             feeds[instr.result] = instr.args
         for edge in instr.edges:
             for param, arg in zip(edge.target.params, edge.args, strict=True):
                 feeds.setdefault(param, []).append(arg)
-    steering: set[Value] = set()
-    while pending:
-        value = pending.pop()
-        if value not in steering and not value.type.is_float:
-            steering.add(value)
-            pending += feeds.get(value, ())
-    return steering
+    reached = closure(roots, lambda value: () if value.type.is_float else feeds.get(value, ()))
+    return {value for value in reached if not value.type.is_float}

@@ -5,7 +5,7 @@ A target's own optimiser does far more. This pass exists so that our analyses se
 
 from collections.abc import Hashable
 
-from pobi.ir.cfg import Dominators, incoming_edges, reverse_postorder
+from pobi.ir.cfg import Dominators, closure, incoming_edges, reverse_postorder
 from pobi.ir.edit import is_movable, is_removable
 from pobi.ir.nodes import NO_ATTRS, Block, Const, Edge, Function, Instr, Value, resolve
 from pobi.ir.ops import Op
@@ -134,17 +134,11 @@ def remove_dead_code(function: Function) -> bool:
 
 def _live_values(function: Function) -> set[Value]:
     feeds: dict[Value, list[Value]] = {}
-    pending: list[Value] = []
+    roots: list[Value] = []
     for instr in function.instructions():
         if not is_removable(instr):
-            pending += instr.args
+            roots += instr.args
         for edge in instr.edges:
             for param, arg in zip(edge.target.params, edge.args, strict=True):
                 feeds.setdefault(param, []).append(arg)
-    live: set[Value] = set()
-    while pending:
-        value = pending.pop()
-        if value not in live:
-            live.add(value)
-            pending += value.instr.args if value.instr else feeds.get(value, ())
-    return live
+    return closure(roots, lambda value: value.instr.args if value.instr else feeds.get(value, ()))
